@@ -1,0 +1,55 @@
+"""The interface of a family of functions of one variable."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from okantk import ops
+from okantk.interfaces.component import Component, Tensor
+
+
+class Basis(Component):
+    """Expands each input into `size` features. Networks scale their inputs to about [-1, 1].
+
+    A subclass needs only `name`, `expand` and `size`, as an option or a property.
+    """
+
+    kind: ClassVar[str] = "basis"
+
+    if TYPE_CHECKING:
+        size: Any
+
+    @abstractmethod
+    def expand(self, x: Tensor) -> Tensor:
+        """Map `x[..., d]` to features `[..., d, size]` of the same float type."""
+
+    def parameters(self) -> dict[str, np.ndarray]:
+        """Return the initial values of any trainable parameters; each layer gets its own.
+
+        `expand` receives them as keyword arguments.
+        """
+        return {}
+
+    def contract(self, x: Tensor, kernel: Tensor, **parameters: Tensor) -> Tensor:
+        """Mix the features of `x[rows, d]` by `kernel[d, size, units]` into `[rows, units]`.
+
+        Override this only to do the same sum faster.
+        """
+        inputs, size, units = kernel.shape
+        features = ops.reshape(self.expand(x, **parameters), (-1, inputs * size))
+        return ops.matmul(features, ops.reshape(kernel, (inputs * size, units)))
+
+    def activation(self) -> np.ndarray:
+        """Return the `(size,)` mixture of features that an MLP's activation starts as.
+
+        By default it is the closest to tanh.
+        """
+        x = np.linspace(-2, 2, 16 * self.size, dtype="float32")
+        parameters = {k: ops.convert_to_tensor(v, "float32") for k, v in self.parameters().items()}
+        features = ops.convert_to_numpy(self.expand(ops.convert_to_tensor(x), **parameters))
+        return np.linalg.lstsq(features, np.tanh(x), rcond=1e-3)[0]
+
+    def coarsened(self, factor: int) -> Self:
+        """Return the basis on a grid `factor` times as coarse, or itself if it has no grid."""
+        return self

@@ -1,0 +1,138 @@
+"""Solve an equation for a batch of drives and initial radii, in float64."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from okantk import backend, ops
+from okantk.interfaces.equation import Equation
+from okantk.physics.drives import Drive, Tables
+from okantk.physics.integrator import STEPS_PER_CALL, TIMES_PER_CALL, Progress, compile_advance
+
+TOLERANCE = 1e-9
+MAX_STEPS = 2_000_000
+"""A trajectory fails if it needs more steps than this between two reloads of times or tables."""
+
+# Batches are padded to one of two sizes, so that a new batch size compiles nothing new.
+_FEW, _MANY = (8, 128) if backend.ON_CPU else (128, 8192)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`radius` in m and `velocity` in m/s, `(m, n)`. Rows that `failed`, `(m,)`, are all NaN."""
+
+    radius: np.ndarray
+    velocity: np.ndarray | None
+    failed: np.ndarray
+
+
+def solve(
+    equation: Equation,
+    drive: Drive,
+    initial_radius: np.ndarray,
+    time: np.ndarray,
+    *,
+    drive_rows: np.ndarray | None = None,
+    tolerance: float = TOLERANCE,
+    velocity: bool = False,
+    dtype: str = "float64",
+    advanced: Callable[[int], None] = lambda rows: None,
+) -> Solution:
+    """Integrate from the start of the drive, by Dormand-Prince 5(4).
+
+    Args:
+        initial_radius: `(m,)`, in m.
+        time: `(n,)` increasing times within the drive, in s.
+        drive_rows: `(m,)`, the row of `drive` for each trajectory; by default, row for row.
+        tolerance: The relative error allowed in each step.
+        velocity: Whether to return the wall's velocity too.
+        dtype: The type that results are stored in.
+        advanced: Called with the number of trajectories just finished.
+    """
+    count = len(initial_radius)
+    source = np.arange(count) if drive_rows is None else drive_rows
+    results = [np.empty((count, len(time)), dtype) for _ in range(1 + velocity)]
+    failed = np.zeros(count, bool)
+    order = np.argsort(drive.effort()[source], kind="stable")
+    width = _FEW if count <= 4 * _FEW else _MANY
+
+    def solve_chunk(rows: np.ndarray) -> None:
+        distinct, inverse = np.unique(source[rows], return_inverse=True)
+        lanes = np.minimum(np.arange(width), len(rows) - 1)
+        with backend.float64():
+            chunk = _Chunk(equation, drive[distinct], inverse[lanes], initial_radius[rows][lanes])
+            failed[rows] = chunk.run(time, tolerance, results, rows)[: len(rows)]
+        advanced(len(rows))
+
+    chunks = [order[start : start + width] for start in range(0, count, width)]
+    solve_chunk(chunks.pop())  # Alone, so that the threads do not each compile.
+    pool = ThreadPoolExecutor(backend.CORES if backend.ON_CPU else 1)
+    try:
+        list(pool.map(solve_chunk, chunks))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    for result in results:
+        result[failed] = np.nan
+    return Solution(results[0], results[1] if velocity else None, failed)
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """Trajectories that are stepped together; lane i follows row `lanes[i]` of the drive."""
+
+    equation: Equation
+    drive: Drive
+    lanes: np.ndarray
+    initial_radius: np.ndarray
+
+    def run(
+        self, time: np.ndarray, tolerance: float, results: list[np.ndarray], rows: np.ndarray
+    ) -> np.ndarray:
+        """Fill `rows` of the `results`, and return which lanes failed."""
+        advance = compile_advance(self.equation, type(self.drive), len(results))
+        start = self.drive.start
+        duration = np.array(time[-1] - start or 1.0)
+        progress = self._at_rest(duration)
+        breaks = self.drive.breaks()
+        stops = np.concatenate([breaks, time[TIMES_PER_CALL - 1 :: TIMES_PER_CALL], time[-1:]])
+        done = 0
+        for stop in np.unique(stops[stops <= time[-1]]):
+            if stop == start < time[-1]:
+                continue
+            shared, per_row = self.drive.tables(start, self.equation.ambient_pressure)
+            tables = Tables(shared, tuple(table[..., self.lanes] for table in per_row))
+            window = slice(done, np.searchsorted(time, stop, side="right"))
+            wanted = time[window]
+            padded = np.pad(wanted, (0, TIMES_PER_CALL - len(wanted)), constant_values=stop)
+            constants = (tables, self.initial_radius, padded, np.array(stop), duration)
+            for call in range(MAX_STEPS // STEPS_PER_CALL):
+                began = progress.time[: len(rows), None]
+                progress, values = _to_numpy(advance(progress, *constants, np.array(tolerance)))
+                for result, value in zip(results, values, strict=True):
+                    new = value[: len(rows), : len(wanted)]
+                    if call:
+                        new = np.where(wanted > began, new, result[rows, window])
+                    result[rows, window] = new
+                if np.all(progress.failed | (progress.time >= stop)):
+                    break
+            progress = progress._replace(failed=progress.failed | (progress.time < stop))
+            start, done = stop, window.stop
+        return progress.failed
+
+    def _at_rest(self, duration: np.ndarray) -> Progress:
+        radius = ops.convert_to_tensor(self.initial_radius, "float64")
+        scales = self.equation.scales(radius, ops.convert_to_tensor(duration, "float64"))
+        state = self.equation.initial_state(radius / scales.length, scales)
+        zeros = np.zeros(len(self.lanes))
+        return Progress(
+            time=zeros + self.drive.start,
+            step_size=zeros + 1e-6 * duration,
+            state=tuple(zeros + np.asarray(value) for value in state),
+            failed=zeros > 0,
+        )
+
+
+def _to_numpy(tensors: tuple[Progress, list]) -> tuple[Progress, list[np.ndarray]]:
+    return backend.keras.tree.map_structure(np.asarray, tensors)
