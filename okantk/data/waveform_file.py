@@ -1,0 +1,118 @@
+"""A pressure waveform from a file that an oscilloscope, a spreadsheet or okantk saved."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+
+from okantk.data.table_file import Column, Table, naming, read_table
+from okantk.errors import OkantkError
+from okantk.physics.drives import Sampled
+
+Reference = Literal["absolute", "acoustic"]
+
+TIME = Column("s", ("time", "t"))
+PRESSURE = Column("Pa", ("pressure", "p"))
+ACOUSTIC_PRESSURE = Column("Pa", ("acoustic_pressure",))
+
+_NEAR = 0.1  # Of the ambient pressure: room for noise, and for 1 bar in place of 1 atm.
+_STATE_IT = (
+    "Pass --pressure-is acoustic if the waveform is relative to ambient, "
+    "or --pressure-is absolute if it includes it."
+)
+
+
+def read_waveform(
+    path: Path, ambient_pressure: float, reference: Reference | None = None
+) -> Sampled:
+    """Read one waveform, as time in s and absolute pressure in Pa.
+
+    Args:
+        path: A delimited table with a header; see docs/waveform-files.md.
+        ambient_pressure: In Pa; added to a pressure that is relative to it.
+        reference: Whether the pressure is absolute or relative to ambient. Without it, a file
+            that leaves this in doubt is refused.
+    """
+    table = read_table(path, [[TIME], [PRESSURE, ACOUSTIC_PRESSURE]])
+    with naming(path):
+        _check_time(table.columns[TIME], table.lines)
+        return Sampled(table.columns[TIME], _absolute(table, ambient_pressure, reference))
+
+
+def _check_time(time: np.ndarray, lines: np.ndarray) -> None:
+    if len(time) < 2:
+        raise OkantkError("has one row of numbers; a waveform needs at least 2.")
+    steps = np.diff(time)
+    if len(stalls := np.flatnonzero(steps <= 0)):
+        at = stalls[0]
+        fault = (
+            f"runs backwards, from {time[at]:.12g} s to {time[at + 1]:.12g} s."
+            if steps[at]
+            else f"repeats {time[at]:.12g} s. Remove the row, or save time with more digits."
+        )
+        raise OkantkError(f"line {lines[at + 1]}: time {fault}")
+    usual = np.quantile(steps, 0.5, method="lower")
+    if len(gaps := _gaps(steps / usual)):
+        at = gaps[0]
+        raise OkantkError(
+            f"line {lines[at + 1]}: a gap in time, from {time[at]:.12g} s to {time[at + 1]:.12g} s,"
+            f" in a record sampled every {usual:.6g} s. Restore the missing rows."
+        )
+
+
+def _gaps(steps: np.ndarray) -> np.ndarray:
+    """Return where an even record skips rows, given its `steps` as multiples of the median."""
+    # Rounded times make even steps differ, but a few rough steps prove nothing.
+    even = abs(steps - 1) <= (0.35 if len(steps) >= 20 else 0.02)
+    long = steps > 1.6
+    # The last step may be cut short to end on a round time.
+    if even.mean() <= 0.5 or (~even & ~long)[:-1].sum() > 0.01 * len(steps):
+        return np.empty(0, dtype=int)
+    # Three long steps in a row are a change of sampling rate.
+    in_run = np.convolve(np.convolve(long, np.ones(3), "valid") == 3, np.ones(3)) > 0
+    return np.flatnonzero(long & ~in_run[: len(long)])
+
+
+def _absolute(table: Table, ambient: float, reference: Reference | None) -> np.ndarray:
+    if reference not in (None, *get_args(Reference)):
+        raise OkantkError(f"reference must be 'absolute' or 'acoustic'; received {reference!r}.")
+    pressure, acoustic = table.columns.get(PRESSURE), table.columns.get(ACOUSTIC_PRESSURE)
+    if acoustic is not None and (pressure is None or reference == "acoustic"):
+        if reference == "absolute":
+            raise OkantkError(
+                "the column 'acoustic_pressure' is relative to ambient, which contradicts "
+                "--pressure-is absolute. Drop the option, or rename the column 'pressure'."
+            )
+        return acoustic + ambient
+    pressure = table.columns[PRESSURE]
+    if reference is not None:
+        return pressure + ambient if reference == "acoustic" else pressure
+    if acoustic is not None:
+        if not np.allclose(pressure - acoustic, ambient, rtol=0.02):
+            raise OkantkError(
+                "'pressure' and 'acoustic_pressure' do not differ by the ambient pressure. Pass "
+                "--pressure-is absolute to use the first, or --pressure-is acoustic for the second."
+            )
+    elif not (ambient == 0 or _is_result(table.header) or _looks_absolute(pressure, ambient)):
+        raise OkantkError(
+            f"the pressure may be absolute or relative: it starts at {pressure[0]:.6g} Pa and spans"
+            f" {pressure.min():.6g} to {pressure.max():.6g} Pa, and ambient is {ambient:.6g} Pa. "
+            f"{_STATE_IT} If it is not in Pa, put its unit in the header, as in 'pressure (kPa)'."
+        )
+    return pressure
+
+
+def _is_result(header: list[str]) -> bool:
+    """Tell whether okantk wrote the file, and so whether its pressure is known to be absolute."""
+    return header[:3] == ["time", "pressure", "radius"] and "source" in header
+
+
+def _looks_absolute(pressure: np.ndarray, ambient: float) -> bool:
+    """Tell whether the waveform rests at, or swings about, ambient rather than zero.
+
+    Sign and mean say nothing: strong drives go negative, and a part cycle or a pulse moves the mean
+    by more than ambient. Each level used here can mislead alone, as the start of a cosine does.
+    """
+    levels = np.array([pressure[0], (pressure.min() + pressure.max()) / 2, np.median(pressure)])
+    at_ambient, at_zero = (abs(levels - rest) <= _NEAR * ambient for rest in (ambient, 0))
+    return bool(not at_zero[0] and at_ambient[:2].any() and at_ambient.sum() > at_zero.sum())
