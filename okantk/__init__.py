@@ -1,11 +1,13 @@
 """Neural operators for bubble dynamics: a pressure waveform in, the radius over time out.
 
-Names load on first use, so that importing okantk does not import TensorFlow.
+Importing okantk does not import TensorFlow; the first call that needs it does.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+from okantk import ops
+from okantk.api import Prediction, Trajectories, load_model, predict, run, simulate
+from okantk.config.blueprint import Architecture, Blueprint
+from okantk.config.stage import Physics, Stage
+from okantk.data.dataset import Dataset, Split
 from okantk.errors import (
     ConfigError,
     OkantkError,
@@ -17,5 +19,43 @@ from okantk.errors import (
 from okantk.interfaces.basis import Basis
 from okantk.interfaces.component import Options, Tensor
 from okantk.interfaces.equation import Equation, Scales, State
-from okantk.interfaces.network import Network
+from okantk.interfaces.network import Edge, Network
+from okantk.interfaces.strategy import TrainingStrategy
 from okantk.physics.drives import Drive, Sampled, Sine
+from okantk.registry import hookimpl, using_plugins
+
+__all__ = [
+    "Architecture",
+    "Basis",
+    "Blueprint",
+    "ConfigError",
+    "Dataset",
+    "Drive",
+    "Edge",
+    "Equation",
+    "Network",
+    "OkantkError",
+    "Options",
+    "OutOfRangeError",
+    "Physics",
+    "PluginError",
+    "Prediction",
+    "Sampled",
+    "Scales",
+    "SimulationError",
+    "Sine",
+    "Split",
+    "Stage",
+    "State",
+    "Tensor",
+    "TrainingError",
+    "TrainingStrategy",
+    "Trajectories",
+    "hookimpl",
+    "load_model",
+    "ops",
+    "predict",
+    "run",
+    "simulate",
+    "using_plugins",
+]

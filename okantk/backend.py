@@ -83,3 +83,67 @@ def value_and_grad(function: Callable[..., Any]) -> Callable[..., Any]:
         return value, [tf.convert_to_tensor(gradient) for gradient in gradients]
 
     return differentiated
+
+
+def values_of(variables: Sequence[Any]) -> list[Any]:
+    """Return the present values of Keras variables, as tensors."""
+    return [v.value if NAME == "jax" else tf.convert_to_tensor(v.value) for v in variables]
+
+
+def pure(function: Callable[..., Any], variables: Sequence[Any]) -> Callable[..., Any]:
+    """Return `function` with a new first argument: values that stand in for the `variables`."""
+
+    def with_values(values: Sequence[Any], *arguments: Any) -> Any:
+        with keras.StatelessScope(list(zip(variables, values, strict=True))):
+            return function(*arguments)
+
+    return with_values
+
+
+def compile_steps(
+    step_loss: Callable[..., Any], variables: Sequence[Any], optimizer: Any, set_rate: bool
+) -> Callable[..., Any]:
+    """Compile `run(count, rates, *arguments)`, which takes `count` steps and sums their losses.
+
+    Step i minimises `step_loss(i, *arguments)` over the `variables`, at the learning rate
+    `rates[i]` if `set_rate`. The whole loop stays on the device.
+    """
+    gradient = value_and_grad(pure(step_loss, variables))
+
+    def step(index: Any, rates: Any, arguments: Sequence[Any]) -> Any:
+        loss, gradients = gradient(values_of(variables), index, *arguments)
+        if set_rate:
+            optimizer.learning_rate = rates[index]
+        optimizer.apply(gradients, variables)
+        return loss
+
+    if NAME == "tensorflow":
+
+        def run_in_place(count: Any, rates: Any, *arguments: Any) -> Any:
+            return tf.while_loop(
+                lambda i, total: i < count,
+                lambda i, total: (i + 1, total + step(i, rates, arguments)),
+                (0, 0.0),
+                parallel_iterations=1,
+            )[1]
+
+        return jit(run_in_place)
+
+    state = [*variables, *optimizer.variables]
+
+    @jit
+    def run_pure(values: list[Any], count: Any, rates: Any, *arguments: Any) -> Any:
+        def body(index: Any, carry: Any) -> Any:
+            with keras.StatelessScope(list(zip(state, carry[0], strict=True))) as scope:
+                loss = step(index, rates, arguments)
+            return [scope.get_current_value(variable) for variable in state], carry[1] + loss
+
+        return jax.lax.fori_loop(0, count, body, (values, 0.0))
+
+    def run(*arguments: Any) -> Any:
+        values, total = run_pure(values_of(state), *arguments)
+        for variable, value in zip(state, values, strict=True):
+            variable.assign(value)
+        return total
+
+    return run

@@ -26,21 +26,19 @@ def _registry() -> Any:
 
 def unit_factor(given: str, unit: str) -> float:
     """Return how many of the SI `unit` make one `given` unit."""
-    import pint
-
     try:
         parsed = _registry().Quantity(1.0, _registry().parse_units(given))
-        # Pint counts a turn as 2π, so it would take rad/s for Hz and 60 rpm for 6.28 Hz.
-        if "radian" in str(parsed.to_root_units().units):
-            raise OkantkError(f"'{given}' is an angular unit; expected a unit of {unit}")
-        return float(parsed.to(unit).magnitude)
-    except pint.DimensionalityError:
-        raise OkantkError(f"'{given}' is the wrong unit; expected {unit or 'none'}") from None
-    except (pint.PintError, AssertionError, TypeError):
+    except Exception:  # Pint's parser raises many kinds.
         raise OkantkError(
             f"'{given}' is not a known unit; expected {unit or 'none'}"
             " (letter case matters: kHz, MHz, kPa, MPa, us, um)"
         ) from None
+    # Pint counts a turn as 2π, so it would take rad/s for Hz and 60 rpm for 6.28 Hz.
+    if "radian" in str(parsed.to_root_units().units):
+        raise OkantkError(f"'{given}' is an angular unit; expected a unit of {unit}")
+    if not parsed.is_compatible_with(unit):
+        raise OkantkError(f"'{given}' is the wrong unit; expected {unit or 'none'}")
+    return float(parsed.to(unit).magnitude)
 
 
 def to_si(value: object, unit: str) -> float:
@@ -49,6 +47,11 @@ def to_si(value: object, unit: str) -> float:
         number = float(value)
     elif isinstance(value, str) and (match := _QUANTITY.fullmatch(value.strip())):
         number = float(match[1])
+        if match[2] in ("mPa", "mHz", "Mm", "Ms"):
+            raise OkantkError(
+                f"'{value}' looks like a slip between milli (m) and mega (M); "
+                f"if you mean it, write the number in {unit}"
+            )
         if match[2]:
             # Rounding makes "50 um" the same float as 5e-5, and so the same cache key.
             number = float(f"{number * unit_factor(match[2].strip(), unit):.15g}")

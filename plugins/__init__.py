@@ -1,0 +1,24 @@
+"""okantk's built-in components. They arrive as any third party's would, by an entry point."""
+
+import okantk
+
+from .bases.rbf import Rbf
+from .bases.rowdy import Activation, Rowdy
+from .bases.spline import Spline
+from .equations.radial import Gilmore, KellerMiksis, RayleighPlesset, RayleighPlessetRadiation
+from .networks.kan import Kan
+from .networks.mlp import Mlp
+from .strategies.continual import Continual
+from .strategies.single_step import SingleStep
+from .strategies.two_step import TwoStep
+
+
+@okantk.hookimpl
+def okantk_components() -> list[type]:
+    """Offer the built-ins."""
+    return [
+        *(RayleighPlesset, RayleighPlessetRadiation, KellerMiksis, Gilmore),
+        *(Spline, Rbf, Rowdy, Activation),
+        *(Mlp, Kan),
+        *(SingleStep, TwoStep, Continual),
+    ]

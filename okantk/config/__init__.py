@@ -1,0 +1,1 @@
+"""What a YAML file can say. Nothing here imports TensorFlow."""

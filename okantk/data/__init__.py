@@ -1,0 +1,1 @@
+"""Designs, datasets and the files that users bring."""

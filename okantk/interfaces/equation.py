@@ -39,3 +39,7 @@ class Equation(Component):
     @abstractmethod
     def rhs(self, state: State, pressure: Tensor, pressure_rate: Tensor, scales: Scales) -> State:
         """Return the state's rate of change under the absolute far-field `pressure`."""
+
+    def admissible(self, state: State, scales: Scales) -> State:
+        """Return the nearest state at which `rhs` is finite. Only the physics loss asks."""
+        return state

@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
+import numpy as np
+
+from okantk.errors import ConfigError
 from okantk.interfaces.basis import Basis
 from okantk.interfaces.component import Component
 
 if TYPE_CHECKING:
     import keras
+
+
+class Edge(NamedTuple):
+    """A learned function of one variable, over the values that reach it."""
+
+    label: str
+    importance: float
+    x: np.ndarray
+    y: np.ndarray
 
 
 class Network(Component):
@@ -19,9 +31,7 @@ class Network(Component):
     trunk. One that sets `whole_waveform` maps `(rows, points, inputs)` to
     `(rows, points, outputs)` and is an operator by itself.
 
-    Where the last layer is linear, name it `head`, and give it a `kernel` whose last axis is
-    the output, and `features(x)`, which the flattened kernel multiplies. Strategies can then
-    start it at zero or solve it by least squares. `okantk.layers` has such layers.
+    End in a linear layer: two-step training starts a branch's last layer at zero.
     """
 
     kind: ClassVar[str] = "network"
@@ -35,3 +45,21 @@ class Network(Component):
 
         Import Keras in here rather than at the top of the module, to keep `validate` quick.
         """
+
+    def solve_last_layer(self, model: keras.Model, inputs: np.ndarray, targets: np.ndarray) -> None:
+        """Set the last layer's weights by least squares. A trunk needs this to skip descent."""
+        raise ConfigError(
+            f"The network '{self.name}' cannot be solved by least squares. "
+            "Give training.trunk a number of steps, to train it by gradient descent."
+        )
+
+    def regrid(self, source: keras.Model, target: keras.Model, inputs: np.ndarray) -> None:
+        """Make `target` compute what `source` does, on grids that cover what `inputs` reach.
+
+        The two may be one model, or differ in how fine their basis is.
+        """
+        target.set_weights(source.get_weights())
+
+    def edges(self, model: keras.Model, inputs: np.ndarray, count: int) -> list[Edge]:
+        """Return up to `count` of the learned functions for `okantk explain`, the chief first."""
+        return []

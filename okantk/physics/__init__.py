@@ -1,0 +1,1 @@
+"""Drives, the solver and the equation's residual."""

@@ -149,7 +149,7 @@ class Sampled(Drive):
         return self.pressure if np.array_equal(time, self.time) else self._spline(time).T
 
     def breaks(self) -> np.ndarray:
-        return self.time[:: _KNOTS - 1]
+        return self.time[_KNOTS - 1 :: _KNOTS - 1]
 
     def tables(self, start: float, ambient_pressure: float) -> Tables:
         first = np.searchsorted(self.time, start, side="right") - 1

@@ -51,7 +51,11 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
         rows = initial_radius.shape[0]
         # Errors are relative down to these sizes, so they do not depend on the equation's units.
         radius = initial_radius / scales.length
-        floors = (0.01 * radius, _PACE * radius * scales.time / duration, *[1.0] * len(progress.state))
+        floors = (
+            0.01 * radius,
+            _PACE * radius * scales.time / duration,
+            *[1.0] * len(progress.state),
+        )
 
         def slope(state: State, drive: tuple[Tensor, Tensor]) -> State:
             return dormand_prince.slope_in_scales(equation, scales, state, *drive)

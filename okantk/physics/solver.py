@@ -38,7 +38,7 @@ def solve(
     tolerance: float = TOLERANCE,
     velocity: bool = False,
     dtype: str = "float64",
-    advanced: Callable[[int], None] = lambda rows: None,
+    progress: Callable[[float], None] = lambda done: None,
 ) -> Solution:
     """Integrate from the start of the drive, by Dormand-Prince 5(4).
 
@@ -49,7 +49,7 @@ def solve(
         tolerance: The relative error allowed in each step.
         velocity: Whether to return the wall's velocity too.
         dtype: The type that results are stored in.
-        advanced: Called with the number of trajectories just finished.
+        progress: Called with the fraction of the work that is done.
     """
     count = len(initial_radius)
     source = np.arange(count) if drive_rows is None else drive_rows
@@ -64,13 +64,13 @@ def solve(
         with backend.float64():
             chunk = _Chunk(equation, drive[distinct], inverse[lanes], initial_radius[rows][lanes])
             failed[rows] = chunk.run(time, tolerance, results, rows)[: len(rows)]
-        advanced(len(rows))
 
     chunks = [order[start : start + width] for start in range(0, count, width)]
     solve_chunk(chunks.pop())  # Alone, so that the threads do not each compile.
     pool = ThreadPoolExecutor(backend.CORES if backend.ON_CPU else 1)
     try:
-        list(pool.map(solve_chunk, chunks))
+        for done, _ in enumerate(pool.map(solve_chunk, chunks), 1):
+            progress(done / len(chunks))
     finally:
         pool.shutdown(cancel_futures=True)
     for result in results:
@@ -93,14 +93,13 @@ class _Chunk:
         """Fill `rows` of the `results`, and return which lanes failed."""
         advance = compile_advance(self.equation, type(self.drive), len(results))
         start = self.drive.start
+        time = np.clip(time, start, self.drive.stop)
         duration = np.array(time[-1] - start or 1.0)
         progress = self._at_rest(duration)
         breaks = self.drive.breaks()
         stops = np.concatenate([breaks, time[TIMES_PER_CALL - 1 :: TIMES_PER_CALL], time[-1:]])
         done = 0
         for stop in np.unique(stops[stops <= time[-1]]):
-            if stop == start < time[-1]:
-                continue
             shared, per_row = self.drive.tables(start, self.equation.ambient_pressure)
             tables = Tables(shared, tuple(table[..., self.lanes] for table in per_row))
             window = slice(done, np.searchsorted(time, stop, side="right"))

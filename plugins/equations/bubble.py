@@ -68,6 +68,10 @@ class Bubble(Equation):
         wall = self._wall(state, scales)
         return state[1], self.acceleration(state, wall, pressure, pressure_rate, scales)
 
+    def admissible(self, state: State, scales: Scales) -> State:
+        fastest = 0.5 / self.mach(scales)
+        return ops.clip(state[0], 0.05, 50.0), ops.minimum(ops.maximum(state[1], -fastest), fastest)
+
     def mach(self, scales: Scales) -> Tensor:
         """Return M, the unit of speed over the speed of sound."""
         return scales.length / (scales.time * self.sound_speed)

@@ -1,0 +1,1 @@
+"""The shipped examples; `okantk init` writes them out."""

@@ -1,0 +1,59 @@
+"""The commands that come before any work."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from okantk.cli.console import say, show_table
+from okantk.cli.options import Config, Overrides, Plugins
+from okantk.config.experiment import load_experiment
+from okantk.config.reading import parse_overrides
+from okantk.errors import OkantkError
+from okantk.registry import KINDS, Registry, using_plugins
+
+
+def validate(config: Config, overrides: Overrides = None) -> None:
+    """Check an experiment without running it."""
+    experiment = load_experiment(config, parse_overrides(overrides or ()))
+    say(f"{config} is valid: {experiment.equation.name}, for {experiment.data.describe()}.")
+
+
+def list_components(plugins: Plugins = None) -> None:
+    """List the equations, bases, networks and strategies."""
+    with using_plugins(*plugins or ()) as registry:
+        for interface in KINDS:
+            rows = _describe(registry, interface.kind)
+            show_table(interface.kind.capitalize(), ["name", "what it is", "options"], rows)
+        for provider, cause in registry.broken.items():
+            say(f"Broken: {provider}: {cause}")
+
+
+def _describe(registry: Registry, kind: str) -> Iterator[list[str]]:
+    for (of_kind, name), offers in registry.offers.items():
+        if of_kind == kind:
+            component = offers[0].component
+            summary = (component.__doc__ or "").strip().partition("\n")[0].replace("`", "")
+            if len(offers) > 1:
+                summary = f"Clash: offered by {' and '.join(o.provider for o in offers)}"
+            yield [name, summary, ", ".join(component.model_fields)]
+
+
+def init(folder: Annotated[Path, Argument(help="Where to put examples/.")] = Path()) -> None:
+    """Write out the shipped examples."""
+    shipped = Path(str(files("okantk.examples")))
+    contents = {
+        folder / "examples" / path.relative_to(shipped): path.read_bytes()
+        for path in sorted(shipped.rglob("*"))
+        if path.suffix in (".yaml", ".py", ".toml") and path != shipped / "__init__.py"
+    }
+    if edited := [str(p) for p, text in contents.items() if p.exists() and p.read_bytes() != text]:
+        raise OkantkError(f"This would overwrite {', '.join(edited)}. Name another folder.")
+    for path, text in contents.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text)
+    say(
+        f"Wrote {len(contents)} examples. Try: okantk run {folder / 'examples' / 'quickstart.yaml'}"
+    )

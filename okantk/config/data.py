@@ -1,0 +1,100 @@
+"""The `data` and `test` sections: which cases are solved, for training and for scoring."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, SerializeAsAny, model_validator
+
+from okantk import limits
+from okantk.config.domain import Amplitude, Domain
+from okantk.errors import suggest
+from okantk.interfaces.component import Options
+from okantk.units import Count, Frequency, NonNegative, Positive, Whole
+
+Seed = Annotated[Whole, Field(lt=2**31)]
+
+
+class Sobol(Options):
+    """A scrambled Sobol sequence, over ranges widened by `margin` of each end's value.
+
+    It is even in the logarithm of frequency by default, as low frequencies are the hard ones.
+    """
+
+    name: Literal["sobol"] = "sobol"
+    drives: Annotated[Count, Field(le=limits.DRIVES)] = 8192
+    margin: Annotated[NonNegative, Field(le=0.5)] = 0.02
+    log_frequency: bool = True
+
+
+class Grid(Options):
+    """Every pair of evenly spaced amplitudes and frequencies, as in the paper's Table 1."""
+
+    name: Literal["grid"] = "grid"
+    amplitudes: Annotated[Count, Field(le=2**11)] = 10
+    frequencies: Annotated[Count, Field(le=2**11)] = 300
+
+    @property
+    def drives(self) -> int:
+        """The number of pairs."""
+        return self.amplitudes * self.frequencies
+
+
+def named(given: Any) -> Any:
+    """Read a bare name as a mapping that has only the key `name`."""
+    return {"name": given} if isinstance(given, str) else given
+
+
+def _design(given: Any) -> Options:
+    designs: dict[str, type[Options]] = {"sobol": Sobol, "grid": Grid}
+    name = str(given.get("name", "sobol")) if isinstance(given, dict) else "sobol"
+    if name not in designs:
+        raise ValueError(f"unknown design '{name}'. {suggest(name, designs)}")
+    return designs[name].model_validate(given)
+
+
+class Data(Domain):
+    """The range, and how it is sampled. Each drive is solved at each of the radii."""
+
+    design: Annotated[
+        Sobol | Grid, PlainValidator(_design), BeforeValidator(named), SerializeAsAny()
+    ] = Sobol()
+    radii: Annotated[Count, Field(ge=2, le=limits.RADII)] = 20
+    validation: Annotated[Positive, Field(lt=1)] = 0.05
+    folds: Annotated[Count, Field(ge=2, le=100)] | None = None
+    fold: Whole = 0
+    tolerance: Annotated[Positive, Field(ge=1e-13, le=1e-4)] = 1e-7
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _can_be_split(self) -> Self:
+        if self.fold >= (self.folds or 1):
+            raise ValueError(f"fold: {self.fold} needs more folds; they count from 0")
+        if self.design.drives < (least := max(8, 2 * (self.folds or 1))):
+            raise ValueError(
+                f"design: {self.design.drives} drives are too few; use {least} or more"
+            )
+        return self
+
+    @property
+    def domain(self) -> Domain:
+        """The range alone."""
+        return Domain(**{key: getattr(self, key) for key in Domain.model_fields})
+
+    @property
+    def radius_count(self) -> int:
+        """How many radii each drive is solved at."""
+        return len(self.initial_radius.only or range(self.radii))
+
+
+class NamedDrive(Options):
+    """One sine drive."""
+
+    amplitude: Amplitude
+    frequency: Frequency
+
+
+class Scoring(Options):
+    """The `cases` drawn afresh over the range, and named `drives`, which training never sees."""
+
+    cases: Annotated[Count, Field(le=limits.DRIVES)] = 1000
+    drives: Annotated[tuple[NamedDrive, ...], Field(max_length=100)] = ()
+    seed: Seed = 0

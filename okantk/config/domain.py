@@ -1,0 +1,105 @@
+"""The range of drives, radii and times that a model is trained on."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from okantk import limits
+from okantk.interfaces.component import Options
+from okantk.units import Count, Duration, Frequency, Length, Pressure, show
+
+
+def _pair(given: Any) -> Any:
+    if not isinstance(given, list | tuple):
+        return given, given
+    if len(given) != 2:
+        raise ValueError(f"expected one value or [low, high]; received {len(given)} values")
+    return given
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError(f"expected [low, high], but {pair[0]:g} is above {pair[1]:g}")
+    return pair
+
+
+_RANGE = BeforeValidator(_pair), AfterValidator(_ordered)
+Amplitude = Annotated[Pressure, Field(gt=0)]
+
+
+class Radii(Options):
+    """Initial radii: any `between` two ends, or `only` those listed.
+
+    In YAML, `[low, high]` stands for the first, and one value for the second.
+    """
+
+    between: Annotated[tuple[Length, Length], *_RANGE] | None = None
+    only: Annotated[tuple[Length, ...], Field(min_length=1, max_length=limits.RADII)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            if len(given) != 2:
+                raise ValueError("expected [low, high], or {only: [...]} for a list of radii")
+            return {"between": given}
+        return given if isinstance(given, dict | Radii) else {"only": [given]}
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.between is None) == (self.only is None):
+            raise ValueError("give either 'between' or 'only'")
+        if len(set(self.values)) < len(self.values):
+            raise ValueError("a radius is repeated; write a single radius once")
+        return self
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        """The two ends, or the listed radii, in increasing order."""
+        return tuple(sorted(self.between or self.only or ()))
+
+    @property
+    def varies(self) -> bool:
+        """Whether there is more than one radius."""
+        return len(self.values) > 1
+
+    def describe(self) -> str:
+        """Name the radii in words."""
+        return (" to " if self.between else ", ").join(show(value, "m") for value in self.values)
+
+
+class Domain(Options):
+    """Sine drives within two ranges, on `points` even times from 0 to `duration`."""
+
+    amplitude: Annotated[tuple[Amplitude, Amplitude], *_RANGE]
+    frequency: Annotated[tuple[Frequency, Frequency], *_RANGE]
+    initial_radius: Radii
+    duration: Duration
+    points: Annotated[Count, Field(ge=16, le=limits.TRAINING_POINTS)] = 2000
+
+    @model_validator(mode="after")
+    def _resolved(self) -> Self:
+        if self.points - 1 < (needed := 4 * self.frequency[1] * self.duration):
+            raise ValueError(
+                f"points: {self.points} cannot resolve {show(self.frequency[1], 'Hz')} over "
+                f"{show(self.duration, 's')}; four a period would be {needed + 1:.0f}"
+            )
+        return self
+
+    @property
+    def time(self) -> np.ndarray:
+        """The `(points,)` times, in s."""
+        return np.linspace(0, self.duration, self.points)
+
+    def describe(self) -> str:
+        """Name the range in words."""
+        amplitude, frequency = (
+            " to ".join(dict.fromkeys(show(end, unit) for end in pair))
+            for pair, unit in ((self.amplitude, "Pa"), (self.frequency, "Hz"))
+        )
+        return (
+            f"drives p0 − A sin(2πft) with amplitude {amplitude} and frequency {frequency}; "
+            f"initial radius {self.initial_radius.describe()}; "
+            f"duration up to {show(self.duration, 's')}"
+        )

@@ -1,0 +1,93 @@
+"""The options of one stage of gradient descent, and of the losses that it can minimise."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from okantk.config.data import named
+from okantk.errors import suggest
+from okantk.interfaces.component import Options
+from okantk.units import Count, Duration, NonNegative, Positive, Whole
+
+
+class KerasObject(BaseModel):
+    """A Keras class by name, in any letter case, with the arguments for its constructor."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+    name: str
+
+    def create(self, module: Any, base: type, **arguments: Any) -> Any:
+        """Construct the subclass of `base` that `module` has under this name."""
+        classes = {
+            name.lower(): found
+            for name, found in vars(module).items()
+            if isinstance(found, type) and issubclass(found, base) and found is not base
+        }
+        if (key := self.name.lower().replace("_", "")) not in classes:
+            raise ValueError(f"Keras has no '{self.name}'. {suggest(key, classes)}")
+        try:
+            return classes[key](**arguments, **(self.model_extra or {}))
+        except TypeError as error:
+            raise ValueError(f"{self.name}: {error}") from None
+
+
+Named = Annotated[KerasObject, BeforeValidator(named)]
+
+
+class Stage(Options):
+    """Descent until `steps` are taken, `time` is spent or `patience` runs out, whichever is first.
+
+    The stage ends with the weights that scored best on the validation set.
+    """
+
+    steps: Annotated[Count, Field(le=10**9)] | None = None
+    time: Duration | None = None
+    patience: Count | None = None
+    batch_size: Count = 128
+    optimizer: Named = KerasObject(name="adam")
+    learning_rate: Positive = 2e-3
+    decay: Literal["linear", "none"] = "linear"
+    schedule: Named | None = None
+    weight_decay: NonNegative | None = None
+    clip_norm: Positive | None = None
+    lbfgs_steps: Whole = 0
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        if self.steps is None and self.time is None:
+            raise ValueError("give 'steps' or 'time', or both")
+        # Only Keras can judge these, so only these make validation import it.
+        usual = self.optimizer.name in ("adam", "adamw") and not self.optimizer.model_extra
+        if self.schedule or not usual:
+            self.make_optimizer()
+        return self
+
+    def make_optimizer(self) -> Any:
+        """Return a new Keras optimiser."""
+        from okantk.backend import keras
+
+        rate, schedules = self.learning_rate, keras.optimizers.schedules
+        if self.schedule:
+            rate = self.schedule.create(schedules, schedules.LearningRateSchedule)
+        given = {"weight_decay": self.weight_decay, "global_clipnorm": self.clip_norm}
+        return self.optimizer.create(
+            keras.optimizers,
+            keras.optimizers.Optimizer,
+            learning_rate=rate,
+            **{key: value for key, value in given.items() if value is not None},
+        )
+
+    def share(self, parts: int) -> Self:
+        """Return this stage with one of `parts` equal shares of its steps and time."""
+        steps = self.steps and max(1, self.steps // parts)
+        return self.model_copy(update={"steps": steps, "time": self.time and self.time / parts})
+
+
+class Physics(Options):
+    """The weights of the terms in Eq. 5. The residual is taken on one time step in `every`."""
+
+    data: NonNegative = 1.0
+    ode: NonNegative = 100.0
+    initial: NonNegative = 0.0
+    every: Count = 8

@@ -1,0 +1,40 @@
+"""One self-contained HTML page of text, tables and figures."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from io import BytesIO
+from pathlib import Path
+
+from jinja2 import Environment
+from matplotlib.figure import Figure
+
+from okantk.evaluation.tables import Table
+from okantk.files import write_text
+
+
+def png(figure: Figure) -> bytes:
+    """Render a figure."""
+    image = BytesIO()
+    figure.savefig(image, format="png", dpi=100)
+    return image.getvalue()
+
+
+def write_page(
+    path: Path,
+    title: str,
+    paragraphs: Sequence[str],
+    tables: Sequence[Table],
+    figures: Mapping[str, Figure],
+    listing: str = "",
+) -> None:
+    """Write the page. All text is escaped."""
+    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    images = {heading: b64encode(png(figure)).decode() for heading, figure in figures.items()}
+    page = Environment(autoescape=True).from_string(template)
+    write_text(
+        path,
+        page.render(
+            title=title, paragraphs=paragraphs, tables=tables, images=images, listing=listing
+        ),
+    )

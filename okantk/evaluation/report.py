@@ -1,0 +1,43 @@
+"""A run's report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from okantk.evaluation import figures
+from okantk.evaluation.metrics import Comparison
+from okantk.evaluation.page import write_page
+from okantk.evaluation.tables import run_tables
+from okantk.models import DeepOperator, Operator
+
+
+def write_report(
+    path: Path,
+    model: Operator,
+    metrics: dict[str, Any],
+    fresh: Comparison,
+    histories: Mapping[str, np.ndarray],
+    spectra: Mapping[str, Sequence[float]],
+    config: str,
+) -> None:
+    """Write the errors, the figures and the configuration as one page."""
+    blueprint = model.blueprint
+    paragraphs = [
+        f"{blueprint.equation.name}, for {blueprint.domain.describe()}.",
+        f"{metrics['weights']:,} weights, trained on {metrics['training_drives']:,} drives in "
+        f"{metrics['training_seconds']:.0f} s on {metrics['device']}. Errors are those of the "
+        "bare network, on cases drawn uniformly over the range.",
+    ]
+    if failed := metrics["failed_drives"]:
+        paragraphs.append(f"The solver failed on {len(failed)} drives, which were left out.")
+    drawn = {
+        "Radius against truth": figures.typical_and_worst(fresh),
+        "Error over amplitude and frequency": figures.error_map(fresh),
+    }
+    if histories:
+        drawn["Losses"] = figures.losses(histories)
+    if spectra and isinstance(model, DeepOperator):
+        drawn["Singular values"] = figures.singular_values(spectra, model.layout.width)
+    write_page(path, path.resolve().parent.name, paragraphs, run_tables(metrics), drawn, config)

@@ -1,0 +1,21 @@
+"""Sizes past which a request is refused at once. Each lies well above real use."""
+
+import psutil
+
+from okantk.errors import OkantkError
+
+CONFIG_BYTES = 100_000
+DRIVES = 2**22
+RADII = 1_000
+TRAINING_POINTS = 20_000
+WIDTH = 8_192
+QUERY_POINTS = 100_000_000
+
+
+def require_memory(size: float, what: str) -> None:
+    """Refuse a job that needs `size` bytes if the machine has fewer."""
+    if size > (total := psutil.virtual_memory().total):
+        raise OkantkError(
+            f"{what} would need about {size / 1e9:,.1f} GB of memory, "
+            f"and this machine has {total / 1e9:.1f} GB."
+        )

@@ -1,0 +1,108 @@
+"""What all operators share: their inputs, their output and their stored configuration."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from okantk import backend, ops
+from okantk.backend import keras
+from okantk.config.blueprint import Blueprint
+from okantk.config.domain import Radii
+from okantk.errors import OkantkError
+from okantk.files import check_version
+from okantk.interfaces.component import Tensor
+
+FORMAT_VERSION = 1
+
+
+class Operator(keras.Model):
+    """Maps `{"pressure": (m, n) Pa, "initial_radius": (m,) m}` to the radius, `(m, n)` m.
+
+    The pressure is absolute, on the times `self.time`. This is the bare network: it does not
+    check that a query is in `blueprint.domain`, as `okantk.predict` does.
+    """
+
+    batch_rows = 1024
+    """How many waveforms `predict` takes at once."""
+
+    def __init__(self, blueprint: Blueprint, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.blueprint = blueprint
+        self.output_scale = constant(self, "output_scale", (), 1.0)
+        self.built = True
+
+    @property
+    def time(self) -> np.ndarray:
+        """The `(n,)` times of the pressure and of the radius, in s."""
+        return self.blueprint.domain.time
+
+    def encode(self, pressure: Tensor) -> Tensor:
+        """Return the fixed features of `(m, n)` pressures, which training computes once."""
+        raise NotImplementedError
+
+    def deviation(self, features: Tensor, initial_radius: Tensor) -> Tensor:
+        """Return R/R0 − 1, `(m, n)`, for `(m,)` radii."""
+        raise NotImplementedError
+
+    def deviation_on_grid(self, features: Tensor, radii: Tensor) -> Tensor:
+        """Return R/R0 − 1, `(m, k, n)`, for each waveform at each of `(k,)` radii."""
+        raise NotImplementedError
+
+    def call(self, inputs: dict[str, Tensor]) -> Tensor:
+        if not isinstance(inputs, dict) or not {"pressure", "initial_radius"} <= set(inputs):
+            raise OkantkError("Expected a dict with the keys 'pressure' and 'initial_radius'.")
+        pressure, radius = (
+            ops.cast(inputs[key], self.compute_dtype) for key in ("pressure", "initial_radius")
+        )
+        points = self.blueprint.domain.points
+        if len(pressure.shape) != 2 or pressure.shape[1] not in (points, None):
+            raise OkantkError(
+                f"Expected pressure of shape (m, {points}), on model.time; "
+                f"received {tuple(pressure.shape)}."
+            )
+        radius = ops.reshape(radius, (-1,)) + ops.zeros_like(pressure[:, 0])
+        return radius[:, None] * (1 + self.deviation(self.encode(pressure), radius))
+
+    def compute_output_shape(self, input_shape: dict[str, Any]) -> tuple[int | None, int]:
+        return input_shape["pressure"][0], self.blueprint.domain.points
+
+    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """`keras.Model.predict`, with a default batch that is large enough to be fast."""
+        if batch_size is None and isinstance(x, dict):
+            batch_size = self.batch_rows
+        return super().predict(x, batch_size, *args, **kwargs)
+
+    def radius(self, pressure: np.ndarray, initial_radius: np.ndarray) -> np.ndarray:
+        """Return the radius for one batch of NumPy arrays, by the quickest route."""
+        inputs = {"pressure": pressure, "initial_radius": initial_radius}
+        single = {key: value.astype("float32", copy=False) for key, value in inputs.items()}
+        if backend.NAME == "tensorflow":  # Tracing would cost more than it saves.
+            return np.asarray(self(single))
+        return self.predict_on_batch(single)
+
+    def get_config(self) -> dict[str, Any]:
+        # Plain data alone: components are found by name among the plugins, never imported.
+        return {
+            "name": self.name,
+            "format_version": FORMAT_VERSION,
+            "blueprint": self.blueprint.model_dump(mode="json"),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        options = dict(config)
+        check_version("The model", options.pop("format_version"), FORMAT_VERSION)
+        return cls(Blueprint.model_validate(options.pop("blueprint")), **options)
+
+
+def constant(layer: keras.Layer, name: str, shape: tuple[int, ...], value: float = 0.0) -> Any:
+    """Add a weight that is set from the data, and that gradient descent leaves alone."""
+    initializer = keras.initializers.Constant(value)
+    return layer.add_weight(name=name, shape=shape, initializer=initializer, trainable=False)
+
+
+def scaled_radius(radius: Tensor, radii: Radii) -> Tensor:
+    """Map the range of radii onto [-1, 1], by logarithm."""
+    low, high = radii.values[0], radii.values[-1]
+    return ops.log(radius / math.sqrt(low * high)) * (2 / math.log(high / low))

@@ -1,0 +1,62 @@
+"""The trunk: functions of time and of the initial radius."""
+
+from typing import Any
+
+import numpy as np
+
+from okantk import ops
+from okantk.backend import keras
+from okantk.config.blueprint import Trunk
+from okantk.config.domain import Domain
+from okantk.interfaces.basis import Basis
+from okantk.interfaces.component import Tensor
+from okantk.models.operator import scaled_radius
+
+
+def add_basis_parameters(layer: keras.Layer, basis: Basis) -> dict[str, Any]:
+    """Give `layer` its own copy of the basis's trainable parameters, by name."""
+    parameters = {}
+    for name, value in basis.parameters().items():
+        parameters[name] = layer.add_weight(name=name, shape=np.shape(value), initializer="zeros")
+        parameters[name].assign(value)
+    return parameters
+
+
+class TrunkFunctions(keras.Layer):
+    """`size` modes from a network, to be multiplied by `radial_size` functions of R0.
+
+    A `joint` trunk's network sees (t, R0), and its one radial function is 1.
+    """
+
+    def __init__(self, spec: Trunk, domain: Domain, size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.spec, self.domain, self.size = spec, domain, size
+        varies = domain.initial_radius.varies
+        self.radius_basis = spec.radius_basis if varies else None
+        self.joint = varies and self.radius_basis is None
+        self.radial_size = self.radius_basis.size if self.radius_basis else 1
+        self.network = spec.build((1 + self.joint,), size)
+        self.parameters = add_basis_parameters(self, self.radius_basis) if self.radius_basis else {}
+        self.built = True
+
+    def network_inputs(self, radii: Tensor, time: np.ndarray | None = None) -> Tensor:
+        """Return scaled t as `(n, 1)` or, if joint, scaled (t, R0) as `(k·n, 2)`."""
+        time = self.domain.time if time is None else time
+        scaled = ops.convert_to_tensor(2 * time / self.domain.duration - 1, self.compute_dtype)
+        if not self.joint:
+            return scaled[:, None]
+        position = scaled_radius(ops.cast(radii, self.compute_dtype), self.domain.initial_radius)
+        zeros = ops.zeros_like(position[:, None] * scaled)
+        return ops.reshape(ops.stack([zeros + scaled, zeros + position[:, None]], -1), (-1, 2))
+
+    def modes(self, radii: Tensor, time: np.ndarray | None = None) -> Tensor:
+        """Return the network's outputs, one row for each of the `network_inputs`."""
+        return self.network(self.network_inputs(radii, time))
+
+    def radial(self, radius: Tensor) -> Tensor:
+        """Return the radial functions, `(m, radial_size)`."""
+        radius = ops.cast(radius, self.compute_dtype)
+        if self.radius_basis is None:
+            return ops.ones_like(radius)[:, None]
+        position = scaled_radius(radius, self.domain.initial_radius)
+        return self.radius_basis.expand(position, **self.parameters)

@@ -1,0 +1,82 @@
+"""Runs a strategy's stages, and remembers each, so that a broken run can go on."""
+
+import re
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from okantk.backend import keras
+from okantk.config.stage import Stage
+from okantk.files import read_arrays, write_arrays
+from okantk.monitor import Monitor
+from okantk.training.fit import Arrays, Fit, Objective
+
+FORMAT_VERSION = 1
+
+
+class Session:
+    """The seed, the progress display and the checkpoints of one run.
+
+    Attributes:
+        histories: For each stage of descent, rows of step, seconds, training and validation loss.
+        notes: Findings of the strategy, as plain data, for `metrics.json` and the report.
+        seconds: The time that each stage took, when it ran.
+    """
+
+    def __init__(
+        self, seed: int = 0, monitor: Monitor | None = None, checkpoints: Path | None = None
+    ) -> None:
+        self.seed, self.monitor, self.checkpoints = seed, monitor or Monitor(), checkpoints
+        self.histories: dict[str, np.ndarray] = {}
+        self.notes: dict[str, Any] = {}
+        self.seconds: dict[str, float] = {}
+        self._reseed("")
+
+    def once(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
+        """Run a stage that has a closed form, or return what it gave before."""
+        if (stored := self._load(name)) is None:
+            began = time.monotonic()
+            with self.monitor.task(name):
+                stored = {**compute(), "_seconds": np.array(time.monotonic() - began)}
+            self._save(name, stored)
+        self.seconds[name] = float(stored.pop("_seconds"))
+        self._reseed(name)
+        return stored
+
+    def fit(self, name: str, stage: Stage, objective: Objective) -> None:
+        """Run a stage of descent, or the rest of it, and leave its best weights in place."""
+        stored = self._load(name)
+        if stored is None or "finished" not in stored:
+            fit = Fit(name, stage, objective, (self.seed, zlib.crc32(name.encode())))
+            if stored is not None:
+                fit.restore(stored)
+            with self.monitor.task(name) as update:
+                fit.run(update, lambda state: self._save(name, state))
+            stored = {key: v for key, v in fit.state().items() if not key.startswith("now_")}
+            self._save(name, {**stored, "finished": np.array(True)})
+        for index, variable in enumerate(objective.variables):
+            variable.assign(stored[f"best_{index}"])
+        self.histories[name] = stored["history"]
+        self.seconds[name] = float(stored["history"][-1, 1])
+        self._reseed(name)
+
+    def _reseed(self, name: str) -> None:
+        """Make the weights that are drawn next the same, whether the stage ran or was loaded."""
+        keras.utils.set_random_seed(zlib.crc32(f"{self.seed} {name}".encode()) // 2)
+
+    def _path(self, name: str) -> Path | None:
+        return self.checkpoints and self.checkpoints / f"{re.sub(r'[^a-z0-9]+', '-', name)}.npz"
+
+    def _load(self, name: str) -> Arrays | None:
+        if name in self.seconds:
+            raise ValueError(f"Two stages are named '{name}'.")
+        path = self._path(name)
+        return read_arrays(path, FORMAT_VERSION) if path and path.exists() else None
+
+    def _save(self, name: str, arrays: Arrays) -> None:
+        if path := self._path(name):
+            write_arrays(path, arrays, FORMAT_VERSION)

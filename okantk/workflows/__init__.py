@@ -1,0 +1,1 @@
+"""What the commands do, from a file to a folder of results."""

@@ -1,0 +1,55 @@
+"""Rowdy activations (Jagtap, Shin, Kawaguchi and Karniadakis, 2022)."""
+
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from okantk import Basis, Tensor, ops
+from okantk.units import Positive, Whole
+
+
+class Activation(Basis):
+    """One ordinary activation function, for a plain MLP."""
+
+    name: ClassVar[str] = "activation"
+
+    function: Literal["tanh", "relu", "gelu", "silu", "sin", "cos"] = "tanh"
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def expand(self, x: Tensor) -> Tensor:
+        return getattr(ops, self.function)(x)[..., None]
+
+    def activation(self) -> np.ndarray:
+        return np.eye(self.size)[0]
+
+
+class Rowdy(Activation):
+    """An activation with sinusoids added: function(x) + Σ_j n·a_j·sin(j·n·f_j·x + c_j).
+
+    The `scale` n is fixed. The frequencies f and phases c are this basis's parameters. The
+    amplitudes a are the weights that the network mixes features by, and in an MLP start at 0.
+    """
+
+    name: ClassVar[str] = "rowdy"
+
+    terms: Annotated[Whole, Field(le=1000)] = 2
+    scale: Positive = 10.0
+    frequency: Positive = 0.1
+
+    @property
+    def size(self) -> int:
+        return 1 + self.terms
+
+    def parameters(self) -> dict[str, np.ndarray]:
+        return {"frequency": np.full(self.terms, self.frequency), "phase": np.zeros(self.terms)}
+
+    def expand(self, x: Tensor, **parameters: Tensor) -> Tensor:
+        if not self.terms:
+            return super().expand(x)
+        harmonics = ops.convert_to_tensor(self.scale * np.arange(1, self.size), x.dtype)
+        angle = x[..., None] * (harmonics * parameters["frequency"]) + parameters["phase"]
+        return ops.concatenate([super().expand(x), self.scale * ops.sin(angle)], -1)

@@ -1,0 +1,59 @@
+"""The Kolmogorov-Arnold network (Liu et al., 2024)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from okantk import Basis, Edge
+
+from .layered import Layered
+
+if TYPE_CHECKING:
+    import keras
+
+
+class Kan(Layered):
+    """A learned function of the basis on every edge, and a sum at every node.
+
+    With `residual`, each edge also has a multiple of SiLU, as in the original KAN.
+    """
+
+    name: ClassVar[str] = "kan"
+    default_basis: ClassVar[str | None] = "spline"
+
+    residual: bool = False
+
+    def layers(self, outputs: int, basis: Basis) -> list[keras.Layer]:
+        from .kan_layers import KanLayer
+
+        return [KanLayer(units, basis, self.residual) for units in (*self.hidden, outputs)]
+
+    def regrid(self, source: keras.Model, target: keras.Model, inputs: np.ndarray) -> None:
+        for (old, x), new in zip(list(self.walk(source, inputs)), target.layers, strict=True):
+            new.regrid(old, x)
+
+    def edges(self, model: keras.Model, inputs: np.ndarray, count: int) -> list[Edge]:
+        """Rank edges by attribution (Liu et al., KAN 2.0): their share in the outputs.
+
+        An output node scores its standard deviation. A node's score is split among its incoming
+        edges by their standard deviations, and a hidden node scores the sum of its outgoing
+        edges. The importances of each layer add up to 1.
+        """
+        visited = list(self.walk(model, inputs))
+        nodes = np.std(model(inputs), axis=0)
+        ranked = []
+        for depth, (layer, x) in reversed(list(enumerate(visited, 1))):
+            spread = np.stack([layer.edge(i, x[:, i]).std(0) for i in range(x.shape[1])])
+            scores = spread * (nodes / (spread.sum(0) + 1e-30))
+            scores /= scores.sum() or 1.0
+            nodes = scores.sum(1)
+            for flat in np.argsort(-scores, axis=None)[:count]:
+                source, target = np.unravel_index(flat, scores.shape)
+                points = max(200, 4 * layer.basis.size)
+                grid = np.linspace(x[:, source].min(), x[:, source].max(), points)
+                label = f"layer {depth}: {source} → {target}"
+                values = layer.edge(source, grid)[:, target]
+                ranked.append(Edge(label, float(scores[source, target]), grid, values))
+        return sorted(ranked, key=lambda edge: -edge.importance)[:count]

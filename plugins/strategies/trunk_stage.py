@@ -1,0 +1,134 @@
+"""Step one of two: fit the trunk to the trajectories."""
+
+import numpy as np
+
+from okantk import Blueprint, ConfigError, Dataset, Split, Tensor, ops
+from okantk.backend import keras
+from okantk.models import TrunkFunctions
+from okantk.training import Objective, Session, leading_modes, rms
+
+from .two_step import TwoStep
+
+_MOST_ROWS = 32_768  # More trajectories than this do not sharpen the singular vectors.
+
+
+def train_trunk(
+    options: TwoStep, blueprint: Blueprint, data: Split, session: Session
+) -> TrunkFunctions:
+    """Return the trunk, by least squares or by the phases of gradient descent."""
+    spec, width = blueprint.architecture.trunk, blueprint.architecture.width
+    if spec is None:
+        raise ConfigError("Two-step training needs a trunk.")
+    if options.trunk is None:
+        return _solve(TrunkFunctions(spec, blueprint.domain, 1), width, options, data, session)
+
+    stage, radii = options.trunk, data.training.initial_radius
+    phases = [(name, 1, weights) for name, weights in options.curriculum(data.training).items()]
+    name, _, weights = phases[0]
+    factors = [2**level for level in range(stage.refinements, 0, -1)]
+    phases = [*((f"{name}, grid / {factor}", factor, weights) for factor in factors), *phases]
+    trunk, coefficients = None, None
+    for name, factor, weights in phases:
+        basis = spec.basis and spec.basis.coarsened(factor)
+        previous = trunk
+        if previous is None or previous.spec.basis != basis:
+            trunk = TrunkFunctions(
+                spec.model_copy(update={"basis": basis}), blueprint.domain, width
+            )
+        assert trunk is not None
+        if previous is not None and (stage.grid_update or trunk is not previous):
+            inputs = np.asarray(trunk.network_inputs(radii))
+            spec.network.regrid(previous.network, trunk.network, inputs)
+        if stage.coefficients == "learned" and coefficients is None:
+            shape = (len(_curves(data.training, trunk)), width)
+            coefficients = keras.Variable(keras.initializers.RandomNormal(0, 0.01), shape)
+        objective = _reconstruction(trunk, coefficients, weights, data)
+        session.fit(name, stage.share(len(phases)), objective)
+    assert trunk is not None
+    return trunk
+
+
+def balance(dataset: Dataset) -> np.ndarray:
+    """Return a weight for each waveform: about 1 for a typical one, and small for a rough one.
+
+    Unweighted, the few violent collapses would claim most of the singular vectors.
+    """
+    middle = dataset.deviation[:, dataset.deviation.shape[1] // 2]
+    roughness = np.linalg.norm(np.diff(middle, 2), axis=-1)
+    typical = np.median(roughness) or 1.0
+    return (2 * typical / (roughness + typical)).astype("float32")
+
+
+def _curves(dataset: Dataset, trunk: TrunkFunctions) -> np.ndarray:
+    """Return the data as rows that the trunk's modes should span."""
+    return (
+        dataset.deviation.reshape(len(dataset), -1)
+        if trunk.joint
+        else (dataset.deviation.reshape(-1, dataset.deviation.shape[-1]))
+    )
+
+
+def _solve(
+    shape: TrunkFunctions, width: int, options: TwoStep, data: Split, session: Session
+) -> TrunkFunctions:
+    def singular_vectors() -> dict[str, np.ndarray]:
+        curves = _curves(data.training, shape)
+        weights = balance(data.training).repeat(len(curves) // len(data.training))
+        rows = np.random.default_rng(0).permutation(len(curves))[:_MOST_ROWS]
+        vectors, values = leading_modes(
+            curves[rows] * weights[rows, None], width, options.tolerance
+        )
+        return {"vectors": vectors, "values": values}
+
+    found = session.once("trunk modes", singular_vectors)
+    vectors, radii = found["vectors"], data.training.initial_radius
+    session.notes["singular_values"] = {"trunk modes": found["values"].tolist()}
+    trunk = TrunkFunctions(shape.spec, shape.domain, vectors.shape[1])
+    inputs = np.asarray(trunk.network_inputs(radii))
+    trunk.spec.network.solve_last_layer(trunk.network, inputs, vectors * len(vectors) ** 0.5)
+    return trunk
+
+
+def _reconstruction(
+    trunk: TrunkFunctions, coefficients: keras.Variable | None, weights: np.ndarray, data: Split
+) -> Objective:
+    """Return Eq. 7, with a weight on each waveform. Those of weight 0 are left out."""
+    curves, radii = _curves(data.training, trunk), data.training.initial_radius
+    weights = weights.repeat(len(curves) // len(weights))
+    rows = np.flatnonzero(weights)
+    scale = rms(data.training.sizes())
+
+    def error(batch: dict[str, Tensor], learned: Tensor | None) -> Tensor:
+        modes, target = trunk.modes(batch["radii"]), batch["curves"] / scale
+        if learned is None:
+            # At the best A the loss does not change with A, so no gradient need pass through it.
+            learned = _best_coefficients(ops.stop_gradient(modes), target)
+        squares = ops.square(ops.matmul(learned, ops.transpose(modes)) - target)
+        return ops.mean(batch["weights"] * ops.mean(squares, -1))
+
+    def loss(batch: dict[str, Tensor]) -> Tensor:
+        if coefficients is None:
+            return error(batch, None)
+        return error(batch, ops.take(coefficients, batch["rows"], axis=0))
+
+    training = {"curves": curves[rows], "weights": weights[rows].astype("float32"), "rows": rows}
+    # A phase that leaves waveforms out is judged on its own, as those of the validation set
+    # would reward what it is not learning.
+    held = _curves(data.validation, trunk)
+    validation = {"curves": held, "weights": np.ones(len(held), "float32")}
+    if len(rows) < len(curves):
+        validation = {key: training[key][:: -(-len(rows) // len(held))] for key in validation}
+    variables = [
+        *trunk.network.trainable_variables,
+        *([] if coefficients is None else [coefficients]),
+    ]
+    shared = {"radii": radii.astype("float32")}
+    return Objective(variables, loss, training, validation, shared, lambda b: error(b, None))
+
+
+def _best_coefficients(modes: Tensor, target: Tensor) -> Tensor:
+    """Solve the normal equations, with the ridge that float32 needs."""
+    gram = ops.matmul(ops.transpose(modes), modes)
+    lower = ops.cholesky(gram + (1e-6 * ops.trace(gram) + 1e-20) * ops.eye(gram.shape[0]))
+    halfway = ops.solve_triangular(lower, ops.transpose(ops.matmul(target, modes)), lower=True)
+    return ops.transpose(ops.solve_triangular(ops.transpose(lower), halfway, lower=False))
