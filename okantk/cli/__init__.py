@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from okantk.cli import queries, setup, training
+from okantk.cli import inspection, queries, setup, training
 from okantk.cli.console import complain
 from okantk.errors import OkantkError
 
@@ -20,6 +20,9 @@ app.command("list")(setup.list_components)
 app.command()(setup.init)
 app.command()(queries.simulate)
 app.command()(queries.predict)
+app.command()(training.compare)
+app.command()(inspection.evaluate)
+app.command()(inspection.explain)
 
 
 def main(arguments: list[str] | None = None) -> None:

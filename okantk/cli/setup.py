@@ -10,14 +10,19 @@ from typer import Argument
 from okantk.cli.console import say, show_table
 from okantk.cli.options import Config, Overrides, Plugins
 from okantk.config.experiment import load_experiment
-from okantk.config.reading import parse_overrides
+from okantk.config.reading import parse_overrides, read_yaml
+from okantk.config.study import load_study
 from okantk.errors import OkantkError
 from okantk.registry import KINDS, Registry, using_plugins
 
 
 def validate(config: Config, overrides: Overrides = None) -> None:
-    """Check an experiment without running it."""
-    experiment = load_experiment(config, parse_overrides(overrides or ()))
+    """Check an experiment or a study without running it."""
+    settings = parse_overrides(overrides or ())
+    if "variants" in read_yaml(config):
+        say(f"{config} is valid: a study of {len(load_study(config, settings))} runs.")
+        return
+    experiment = load_experiment(config, settings)
     say(f"{config} is valid: {experiment.equation.name}, for {experiment.data.describe()}.")
 
 

@@ -6,18 +6,14 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from okantk.config.domain import Domain
 from okantk.evaluation.metrics import Comparison
+from okantk.evaluation.page import panels
 from okantk.evaluation.tables import name_drive
 
 _MICRO = 1e6
 _TRUTH = {"color": "#9aa5b8", "linewidth": 2.5, "label": "solver"}
 _GUESS = {"color": "#c2410c", "linewidth": 0.9, "label": "network"}
-
-
-def panels(rows: int, columns: int, height: float = 2.7) -> tuple[Figure, np.ndarray]:
-    """Return a page-wide figure and its `(rows, columns)` axes."""
-    figure = Figure(figsize=(11.5, height * rows), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False)
 
 
 def spectrum(time: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,6 +70,19 @@ def error_map(comparison: Comparison) -> Figure:
         )
         axis.set(xlabel="frequency, kHz", ylabel="amplitude, kPa")
         figure.colorbar(dots, label=f"relative error of {label}, %")
+    return figure
+
+
+def sweeps(frequency: Comparison, amplitude: Comparison, domain: Domain) -> Figure:
+    """Show the error along a sweep of each, with the trained range shaded."""
+    figure, axes = panels(1, 2, 3.2)
+    for axis, sweep, name, unit in zip(
+        axes[0], (frequency, amplitude), ("frequency", "amplitude"), ("kHz", "kPa"), strict=True
+    ):
+        axis.semilogy(getattr(sweep.cases.drive, name) / 1e3, sweep.errors["radius"], "o")
+        axis.axvspan(*np.array(getattr(domain, name)) / 1e3, alpha=0.15, label="trained range")
+        axis.set(xlabel=f"{name}, {unit}", ylabel="relative error of R, %")
+        axis.legend()
     return figure
 
 

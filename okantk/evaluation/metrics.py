@@ -1,24 +1,19 @@
 """How far the bare network is from the solver, case by case and in summary."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from okantk.data.design import Cases
+from okantk import limits
+from okantk.config.data import Scoring
+from okantk.data.design import Cases, fresh_cases, named_cases
 from okantk.errors import SimulationError
 from okantk.evaluation.inference import network_radius
 from okantk.models import Operator
-from okantk.physics.solver import solve
-
-LABELS = {
-    "radius": "R",
-    "excursion": "R − R0",
-    "drive_amplitude": "amplitude at the driving frequency",
-    "constant_guess": "R, for the guess R(t) = R0",
-}
-STATISTICS = {"median": "median", "mean": "mean", "p90": "90th percentile", "worst": "worst"}
+from okantk.physics.solver import Solution, solve
 
 
 @dataclass(frozen=True)
@@ -31,9 +26,17 @@ class Comparison:
     guess: np.ndarray
     failed: int = 0
 
+    @classmethod
+    def of_solved(cls, cases: Cases, time: np.ndarray, truth: Solution, guess: np.ndarray) -> Self:
+        """Compare the cases that the solver finished, and count the others."""
+        if not (good := ~truth.failed).any():
+            raise SimulationError("The solver failed on every test case.")
+        cases = Cases(cases.drive[good], cases.initial_radius[good])
+        return cls(cases, time, truth.radius[good], guess[good], int(truth.failed.sum()))
+
     @cached_property
     def errors(self) -> dict[str, np.ndarray]:
-        """Each case's relative errors in percent, by the keys of `LABELS`."""
+        """Each case's relative errors in percent, as `tables.LABELS` describes them."""
         rest = self.cases.initial_radius[:, None]
         missed, size, excursion = (
             np.linalg.norm(values, axis=1)
@@ -51,7 +54,7 @@ class Comparison:
         }
 
     def summary(self) -> dict[str, Any]:
-        """Return the `STATISTICS` of each error."""
+        """Return the median, mean, 90th percentile and worst of each error."""
         statistics = {
             name: {
                 "median": float(np.median(error)),
@@ -76,12 +79,17 @@ class Comparison:
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def compare(model: Operator, cases: Cases) -> Comparison:
-    """Solve and predict the cases. Any that the solver fails on are counted and left out."""
-    solution = solve(model.blueprint.equation, cases.drive, cases.initial_radius, model.time)
-    if solution.failed.all():
-        raise SimulationError("The solver failed on every test case.")
-    good = ~solution.failed
-    cases = Cases(cases.drive[good], cases.initial_radius[good])
-    guess = network_radius(model, *cases, model.time)
-    return Comparison(cases, model.time, solution.radius[good], guess, int(np.sum(~good)))
+def compare(models: Sequence[Operator], cases: Cases) -> Comparison:
+    """Solve the cases, and predict them by the mean of the models."""
+    equation, time = models[0].blueprint.equation, models[0].time
+    limits.require_memory(64 * len(time) * len(cases.drive), f"{len(cases.drive):,} test cases")
+    guess = np.mean([network_radius(model, *cases, time) for model in models], axis=0)
+    return Comparison.of_solved(cases, time, solve(equation, *cases, time), guess)
+
+
+def score(models: Sequence[Operator], scoring: Scoring) -> tuple[Comparison, dict[str, Any]]:
+    """Return the comparison on fresh cases, and the `test` and `drives` of `metrics.json`."""
+    domain = models[0].blueprint.domain
+    fresh = compare(models, fresh_cases(domain, scoring.cases, scoring.seed))
+    named = scoring.drives and compare(models, named_cases(scoring.drives, domain.initial_radius))
+    return fresh, {"test": fresh.summary(), "drives": named.by_case() if named else []}

@@ -5,12 +5,21 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from okantk.evaluation.tables import Table
 from okantk.files import write_text
+
+
+def panels(
+    rows: int, columns: int, height: float = 2.7, sharey: bool = False
+) -> tuple[Figure, Any]:
+    """Return a page-wide figure and its `(rows, columns)` axes."""
+    figure = Figure(figsize=(11.5, height * rows), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, sharey=sharey)
 
 
 def png(figure: Figure) -> bytes:

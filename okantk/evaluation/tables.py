@@ -2,8 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from okantk.evaluation.metrics import LABELS, STATISTICS
 from okantk.units import show
+
+LABELS = {
+    "radius": "R",
+    "excursion": "R − R0",
+    "drive_amplitude": "amplitude at the driving frequency",
+    "constant_guess": "R, for the guess R(t) = R0",
+}
+STATISTICS = {"median": "median", "mean": "mean", "p90": "90th percentile", "worst": "worst"}
 
 
 class Table(NamedTuple):
@@ -16,7 +23,7 @@ class Table(NamedTuple):
 
 def name_drive(amplitude: float, frequency: float) -> str:
     """Name a drive, as in `400 kPa, 467 kHz`."""
-    return f"{show(float(f'{amplitude:.4g}'), 'Pa')}, {show(float(f'{frequency:.4g}'), 'Hz')}"
+    return f"{show(float(f'{amplitude:.5g}'), 'Pa')}, {show(float(f'{frequency:.5g}'), 'Hz')}"
 
 
 def error_table(summary: dict[str, Any]) -> Table:
@@ -31,18 +38,21 @@ def error_table(summary: dict[str, Any]) -> Table:
     return Table(title, ["error of", *STATISTICS.values()], rows)
 
 
-def drive_table(title: str, cases: list[dict[str, float]]) -> Table:
-    """Tabulate `Comparison.by_case`, with each drive's worst over its radii."""
-    drives: dict[str, list[dict[str, float]]] = {}
+def by_drive(cases: list[dict[str, float]]) -> dict[str, dict[str, float]]:
+    """Reduce `Comparison.by_case` to each drive's worst errors over its radii."""
+    drives: dict[str, dict[str, float]] = {}
     for case in cases:
-        drives.setdefault(name_drive(case["amplitude"], case["frequency"]), []).append(case)
+        worst = drives.setdefault(name_drive(case["amplitude"], case["frequency"]), {})
+        for key in ("radius", "largest_deviation"):
+            worst[key] = max(worst.get(key, 0.0), case[key])
+    return drives
+
+
+def drive_table(title: str, cases: list[dict[str, float]]) -> Table:
+    """Tabulate `by_drive`."""
     rows = [
-        [
-            name,
-            f"{max(case['radius'] for case in group):.3g}",
-            f"{1e6 * max(case['largest_deviation'] for case in group):.3g}",
-        ]
-        for name, group in drives.items()
+        [name, f"{worst['radius']:.3g}", f"{1e6 * worst['largest_deviation']:.3g}"]
+        for name, worst in by_drive(cases).items()
     ]
     return Table(title, ["drive", "error of R, %", "largest deviation, µm"], rows)
 

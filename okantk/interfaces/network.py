@@ -60,6 +60,11 @@ class Network(Component):
         """
         target.set_weights(source.get_weights())
 
-    def edges(self, model: keras.Model, inputs: np.ndarray, count: int) -> list[Edge]:
-        """Return up to `count` of the learned functions for `okantk explain`, the chief first."""
+    def edges(
+        self, model: keras.Model, inputs: np.ndarray, gains: np.ndarray, count: int
+    ) -> list[Edge]:
+        """Return up to `count` of the learned functions for `okantk explain`, the chief first.
+
+        `gains` says how much a unit of each output matters to the radius.
+        """
         return []

@@ -87,7 +87,9 @@ class DeepOperator(Operator):
         self, coefficients: Tensor, radius: Tensor, time: np.ndarray | None = None
     ) -> Tensor:
         """Return R/R0 − 1 for `(m,)` radii, on the trained times or on others."""
-        weights = ops.sum(self._mix(coefficients) * self.trunk.radial(radius)[:, :, None], 1)
+        weights = ops.sum(
+            self.mode_weights(coefficients) * self.trunk.radial(radius)[:, :, None], 1
+        )
         if not self.trunk.joint:
             return self._finish(ops.matmul(weights, ops.transpose(self.trunk.modes(radius, time))))
 
@@ -98,7 +100,7 @@ class DeepOperator(Operator):
 
     def decode_on_grid(self, coefficients: Tensor, radii: Tensor, modes: Tensor) -> Tensor:
         """Return R/R0 − 1, `(m, k, n)`, given `self.trunk.modes(radii)`."""
-        weights = self._mix(coefficients)
+        weights = self.mode_weights(coefficients)
         if not self.trunk.joint:
             weights = ops.einsum("kj,mjq->mkq", self.trunk.radial(radii), weights)
         flat = ops.matmul(ops.reshape(weights, (-1, self.trunk.size)), ops.transpose(modes))
@@ -118,7 +120,8 @@ class DeepOperator(Operator):
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "layout": self.layout.model_dump()}
 
-    def _mix(self, coefficients: Tensor) -> Tensor:
+    def mode_weights(self, coefficients: Tensor) -> Tensor:
+        """Return the weight of each product radial_j·mode_m, `(rows, j, m)`."""
         shape = (-1, self.trunk.radial_size, self.trunk.size)
         return ops.reshape(ops.matmul(coefficients * self.output_scale, self.core), shape)
 

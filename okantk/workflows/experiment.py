@@ -1,7 +1,5 @@
 """Experiment → dataset → operator → model.keras → metrics and report."""
 
-from __future__ import annotations
-
 import json
 from importlib.metadata import version
 from pathlib import Path
@@ -42,9 +40,8 @@ def run_experiment(
 def _train_and_score(experiment: Experiment, folder: Path, monitor: Monitor) -> dict[str, Any]:
     # These load Keras, which a folder that is refused should not have to wait for.
     from okantk.backend import describe_device
-    from okantk.data.design import fresh_cases, named_cases
     from okantk.data.generation import generate
-    from okantk.evaluation.metrics import compare
+    from okantk.evaluation.metrics import score
     from okantk.evaluation.report import write_report
     from okantk.models.storage import write_model
     from okantk.training import Session
@@ -57,9 +54,7 @@ def _train_and_score(experiment: Experiment, folder: Path, monitor: Monitor) -> 
     write_model(model, folder / MODEL)
 
     with monitor.task("test and report"):
-        fresh = compare(model, fresh_cases(blueprint.domain, test.cases, test.seed))
-        radii = blueprint.domain.initial_radius
-        named = compare(model, named_cases(test.drives, radii)) if test.drives else None
+        fresh, scores = score([model], test)
         spectra = session.notes.pop("singular_values", {})
         metrics = {
             "okantk": version("okantk"),
@@ -71,8 +66,7 @@ def _train_and_score(experiment: Experiment, folder: Path, monitor: Monitor) -> 
             "training_drives": len(data.training),
             "failed_drives": failures,
             **session.notes,
-            "test": fresh.summary(),
-            "drives": named.by_case() if named else [],
+            **scores,
         }
         listing = resolved_config(experiment)
         write_report(folder / REPORT, model, metrics, fresh, session.histories, spectra, listing)

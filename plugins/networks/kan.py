@@ -34,15 +34,17 @@ class Kan(Layered):
         for (old, x), new in zip(list(self.walk(source, inputs)), target.layers, strict=True):
             new.regrid(old, x)
 
-    def edges(self, model: keras.Model, inputs: np.ndarray, count: int) -> list[Edge]:
+    def edges(
+        self, model: keras.Model, inputs: np.ndarray, gains: np.ndarray, count: int
+    ) -> list[Edge]:
         """Rank edges by attribution (Liu et al., KAN 2.0): their share in the outputs.
 
-        An output node scores its standard deviation. A node's score is split among its incoming
-        edges by their standard deviations, and a hidden node scores the sum of its outgoing
-        edges. The importances of each layer add up to 1.
+        An output node scores its gain times its standard deviation. A node's score is split among
+        its incoming edges by their standard deviations, and a hidden node scores the sum of its
+        outgoing edges. The importances of each layer add up to 1.
         """
         visited = list(self.walk(model, inputs))
-        nodes = np.std(model(inputs), axis=0)
+        nodes = gains * np.std(model(inputs), axis=0)
         ranked = []
         for depth, (layer, x) in reversed(list(enumerate(visited, 1))):
             spread = np.stack([layer.edge(i, x[:, i]).std(0) for i in range(x.shape[1])])

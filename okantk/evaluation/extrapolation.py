@@ -1,0 +1,63 @@
+"""The bare network outside its range, in frequency, amplitude and time (paper, section 5.2.2)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from okantk import ops
+from okantk.data.design import Cases
+from okantk.evaluation.metrics import Comparison, compare
+from okantk.models import DeepOperator, Operator
+from okantk.physics.drives import Sine
+from okantk.physics.solver import solve
+
+# Multiples of the range's ends. On the paper's range they include its own cases: 2100 and
+# 2500 kHz, 1.1 MPa at 1000 and 2000 kHz, and 600 and 2000 kHz over about 100 µs.
+_BELOW, _ABOVE = (0.5, 0.75), (1.05, 1.25)
+_STRONGER = (0.6, 1.0, 1.1, 1.25, 1.5)
+_LONGER = 1.8
+
+
+def in_frequency(model: Operator) -> Comparison:
+    """Sweep the frequency through the range and past both ends, at the middle amplitude."""
+    domain = model.blueprint.domain
+    low, high = domain.frequency
+    inside = np.unique(np.linspace(low, high, 7))
+    sweep = [*(low * np.array(_BELOW)), *inside, *(high * np.array(_ABOVE))]
+    return compare([model], _cases(model, [np.mean(domain.amplitude)], sweep))
+
+
+def in_amplitude(model: Operator) -> Comparison:
+    """Sweep the amplitude past the top of the range, at a middle and at the highest frequency."""
+    domain = model.blueprint.domain
+    sweep = domain.amplitude[1] * np.array(_STRONGER)
+    return compare([model], _cases(model, sweep, _frequencies(model, 0.5)))
+
+
+def in_time(model: Operator) -> Comparison | None:
+    """Evaluate the trunk past the trained duration, at the lowest amplitude.
+
+    The branch sees the trained stretch of the waveform. A model with no trunk has no output
+    there, and gives None.
+    """
+    if not isinstance(model, DeepOperator):
+        return None
+    domain, equation = model.blueprint.domain, model.blueprint.equation
+    cases = _cases(model, domain.amplitude[:1], _frequencies(model, 0.3))
+    time = model.time[1] * np.arange(round(_LONGER * domain.points))
+    features = model.encode(cases.drive.sample(model.time, equation.ambient_pressure))
+    radius = ops.convert_to_tensor(cases.initial_radius, "float32")
+    deviation = np.asarray(model.decode(model.coefficients(features), radius, time))
+    guess = cases.initial_radius[:, None] * (1 + deviation)
+    return Comparison.of_solved(cases, time, solve(equation, *cases, time), guess)
+
+
+def _frequencies(model: Operator, share: float) -> np.ndarray:
+    low, high = model.blueprint.domain.frequency
+    return np.unique([max(low, share * high), high])
+
+
+def _cases(model: Operator, amplitudes: Iterable[float], frequencies: Iterable[float]) -> Cases:
+    """Pair each frequency with each amplitude, at the smallest radius."""
+    drive = Sine(*(axis.ravel() for axis in np.meshgrid([*amplitudes], [*frequencies])))
+    return Cases(drive, np.full(len(drive), model.blueprint.domain.initial_radius.values[0]))
