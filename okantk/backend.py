@@ -49,6 +49,8 @@ with nullcontext() if _verbose else _native_stderr_held_back():
     else:
         raise OkantkError(f"KERAS_BACKEND is '{NAME}'; okantk runs on 'tensorflow' or 'jax'.")
 
+__all__ = ["float64", "jit", "keras", "pure", "value_and_grad", "values_of"]
+
 ON_CPU = not _accelerators
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

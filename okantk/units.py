@@ -10,6 +10,19 @@ from pydantic import BeforeValidator, Field
 
 from okantk.errors import OkantkError
 
+__all__ = [
+    "Count",
+    "Duration",
+    "Frequency",
+    "Length",
+    "NonNegative",
+    "Number",
+    "Positive",
+    "Pressure",
+    "Whole",
+    "measured_in",
+]
+
 # Pint evaluates expressions, and would read "1,5 MHz" as 15 MHz: it is given the unit alone.
 _QUANTITY = re.compile(
     r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"

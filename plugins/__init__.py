@@ -6,8 +6,12 @@ from .bases.rbf import Rbf
 from .bases.rowdy import Activation, Rowdy
 from .bases.spline import Spline
 from .equations.radial import Gilmore, KellerMiksis, RayleighPlesset, RayleighPlessetRadiation
+from .networks.cno import Cno
+from .networks.fno import Fno
 from .networks.kan import Kan
 from .networks.mlp import Mlp
+from .networks.oformer import OFormer
+from .networks.wno import Wno
 from .strategies.continual import Continual
 from .strategies.single_step import SingleStep
 from .strategies.two_step import TwoStep
@@ -19,6 +23,6 @@ def okantk_components() -> list[type]:
     return [
         *(RayleighPlesset, RayleighPlessetRadiation, KellerMiksis, Gilmore),
         *(Spline, Rbf, Rowdy, Activation),
-        *(Mlp, Kan),
+        *(Mlp, Kan, Fno, Wno, OFormer, Cno),
         *(SingleStep, TwoStep, Continual),
     ]

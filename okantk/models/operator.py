@@ -55,12 +55,7 @@ class Operator(keras.Model):
         pressure, radius = (
             ops.cast(inputs[key], self.compute_dtype) for key in ("pressure", "initial_radius")
         )
-        points = self.blueprint.domain.points
-        if len(pressure.shape) != 2 or pressure.shape[1] not in (points, None):
-            raise OkantkError(
-                f"Expected pressure of shape (m, {points}), on model.time; "
-                f"received {tuple(pressure.shape)}."
-            )
+        self._require_points(tuple(pressure.shape))
         radius = ops.reshape(radius, (-1,)) + ops.zeros_like(pressure[:, 0])
         return radius[:, None] * (1 + self.deviation(self.encode(pressure), radius))
 
@@ -69,8 +64,9 @@ class Operator(keras.Model):
 
     def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
         """`keras.Model.predict`, with a default batch that is large enough to be fast."""
-        if batch_size is None and isinstance(x, dict):
-            batch_size = self.batch_rows
+        if isinstance(x, dict) and "pressure" in x:
+            self._require_points(np.shape(x["pressure"]))  # A traced `call` may not see it.
+            batch_size = batch_size or self.batch_rows
         return super().predict(x, batch_size, *args, **kwargs)
 
     def radius(self, pressure: np.ndarray, initial_radius: np.ndarray) -> np.ndarray:
@@ -94,6 +90,13 @@ class Operator(keras.Model):
         options = dict(config)
         check_version("The model", options.pop("format_version"), FORMAT_VERSION)
         return cls(Blueprint.model_validate(options.pop("blueprint")), **options)
+
+    def _require_points(self, shape: tuple[int | None, ...]) -> None:
+        points = self.blueprint.domain.points
+        if len(shape) != 2 or shape[1] not in (points, None):
+            raise OkantkError(
+                f"Expected pressure of shape (m, {points}), on model.time; received {shape}."
+            )
 
 
 def constant(layer: keras.Layer, name: str, shape: tuple[int, ...], value: float = 0.0) -> Any:

@@ -27,6 +27,9 @@ def read_model(path: Path, plugins: Iterable[str | PathLike[str]]) -> Operator:
     try:
         with ZipFile(path) as archive:
             stored = json.loads(archive.read("config.json"))
+            # Keras reads the weights without looking at their checksum.
+            if (member := archive.testzip()) is not None:
+                raise BadZipFile(f"{member} fails its checksum")
         kind = keras.saving.get_registered_object(stored["registered_name"])
         if not (isinstance(kind, type) and issubclass(kind, Operator)):
             raise OkantkError(f"{path} is a Keras model, but not an okantk operator.")

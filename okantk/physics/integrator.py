@@ -61,7 +61,8 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
             return dormand_prince.slope_in_scales(equation, scales, state, *drive)
 
         def unfinished(count: Tensor, now: Progress, *_: Any) -> Tensor:
-            return (count < STEPS_PER_CALL) & ops.any((now.time < stop) & ~now.failed)
+            going = ops.any((now.time < stop) & ~now.failed)
+            return (count == 0) | (going & (count < STEPS_PER_CALL))  # The log needs one entry.
 
         def attempt(count: Tensor, now: Progress, first: State, log: list[Tensor]) -> Any:
             piece = kind.piece(tables, now.time)
@@ -99,7 +100,7 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
                 now.failed | (step_size < _SMALLEST_STEP * duration),
             )
             log = [
-                ops.slice_update(column, (count, 0), entry[None])
+                ops.slice_update(column, (count, 0 * count), entry[None])
                 for column, entry in zip(log, record, strict=True)
             ]
             return count + 1, after, tuple(map(kept, taken.slopes[-1], first)), log

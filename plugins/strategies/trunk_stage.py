@@ -49,14 +49,15 @@ def train_trunk(
 
 
 def balance(dataset: Dataset) -> np.ndarray:
-    """Return a weight for each waveform: about 1 for a typical one, and small for a rough one.
+    """Return a weight for each waveform: 1 for a typical one, and less for a large or rough one.
 
-    Unweighted, the few violent collapses would claim most of the singular vectors.
+    Unweighted, the few violent collapses would claim most of the singular vectors, and the
+    faint ripples of high frequencies would get none. The form was chosen on validation data.
     """
     middle = dataset.deviation[:, dataset.deviation.shape[1] // 2]
-    roughness = np.linalg.norm(np.diff(middle, 2), axis=-1)
-    typical = np.median(roughness) or 1.0
-    return (2 * typical / (roughness + typical)).astype("float32")
+    size, roughness = (np.linalg.norm(np.diff(middle, order), axis=-1) for order in (0, 2))
+    size, roughness = (values / (np.median(values) or 1.0) for values in (size, roughness))
+    return (1.3 / (0.3 + size)) ** 2 * 2 / (1 + roughness)
 
 
 def _curves(dataset: Dataset, trunk: TrunkFunctions) -> np.ndarray:

@@ -1,0 +1,75 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import okantk
+from okantk.cli import main
+from okantk.config.experiment import load_experiment
+from okantk.data.design import fresh_cases
+from okantk.monitor import Monitor
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parent.parent
+TINY = DATA / "tiny.yaml"
+
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["OKANTK_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["COLUMNS"] = "200"
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory, private_cache):
+    folder = tmp_path_factory.mktemp("tiny")
+    okantk.run(TINY, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_run):
+    return okantk.load_model(tiny_run / "model.keras")
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command in this process, and return its status and all that it printed."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        return stop.value.code, printed.out + printed.err
+
+    return run
+
+
+def fresh_python(*arguments, **environment):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def train(overrides=None, config=TINY, checkpoints=None, monitor=None):
+    """Train without the report. Return the model, its session and its errors on fresh cases."""
+    from okantk.data.generation import generate
+    from okantk.evaluation.metrics import compare
+    from okantk.training import Session
+
+    experiment = load_experiment(config, overrides)
+    data, _ = generate(experiment.equation, experiment.data, (), Monitor())
+    session = Session(experiment.seed, monitor, checkpoints)
+    model = experiment.training.train(experiment.blueprint, data, session)
+    return model, session, compare([model], fresh_cases(experiment.data, 64, 0)).summary()

@@ -1,0 +1,135 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT, TINY, fresh_python
+from filelock import FileLock
+
+import okantk
+from okantk.files import atomic
+
+SINE = ["--amplitude", "0.2MPa", "--frequency", "450kHz", "--radius", "55um"]
+SIMULATE = ["simulate", "--equation", "keller_miksis"]
+
+
+def read(path):
+    return pd.read_csv(path, converters=dict.fromkeys(["time", "pressure", "radius"], float))
+
+
+def test_a_run_shows_its_progress_and_nothing_of_tensorflow(tmp_path):
+    folder = tmp_path / "<b>[red]run"
+    done = fresh_python("-m", "okantk", "run", TINY, "--out", folder)
+    lines = done.stderr.splitlines()
+    assert lines[0].startswith("Device: ")
+    assert all(re.match(r"[\w ,]+: [\d.]+(%| s)", line) for line in lines[1:]), done.stderr
+    assert "90th percentile" in done.stdout
+    assert str(folder / "report.html") in done.stdout
+    files = {path.name for path in folder.iterdir()} - {".lock"}
+    assert files == {"model.keras", "config.yaml", "metrics.json", "report.html"}
+    page = (folder / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;[red]run" in page
+    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 4
+
+
+def test_the_metrics_are_those_of_the_stored_model(tiny_run, tiny_model):
+    metrics = json.loads((tiny_run / "metrics.json").read_text())
+    radii, drive = np.linspace(50e-6, 70e-6, 5), okantk.Sine(2e5, 467e3)
+    guess = okantk.predict(tiny_model, drive, initial_radius=radii)
+    truth = okantk.simulate("keller_miksis", drive, initial_radius=radii, time=guess.time)
+    expected = np.abs(guess.radius - truth.radius).max(1)
+    found = [case["largest_deviation"] for case in metrics["drives"]]
+    np.testing.assert_allclose(found, expected, rtol=1e-2)
+    assert metrics["test"]["radius"]["median"] < 0.01
+
+
+def test_an_earlier_run_is_replaced_only_when_asked(tiny_run, tmp_path, command):
+    folder = shutil.copytree(tiny_run, tmp_path / "run")
+    before, run = (folder / "model.keras").read_bytes(), ["run", TINY, "--out", folder]
+    status, printed = command(*run)
+    assert (status, "already holds a run" in printed) == (2, True)
+    status, printed = command(*run, "--resume", "--set", "seed=3")
+    assert (status, "seed was 0 and is now 3" in printed) == (2, True)
+    with FileLock(folder / ".lock"):
+        status, printed = command(*run, "--overwrite")
+    assert (status, "Another run" in printed) == (2, True)
+    assert command(*run, "--resume")[0] == 0
+    assert (folder / "model.keras").read_bytes() == before
+    (folder / "notes.txt").write_text("mine")
+    assert command(*run, "--overwrite", "--set", "seed=3")[0] == 0
+    assert (folder / "model.keras").read_bytes() != before
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_simulate_writes_si_units_at_full_precision(tmp_path, command):
+    out = tmp_path / "truth.csv"
+    assert command(*SIMULATE, *SINE, "--set", "density=998", "--out", out)[0] == 0
+    table, time = read(out), np.linspace(0, 55e-6, 2000)
+    assert list(table)[:3] == ["time", "pressure", "radius"]
+    drive = okantk.Sine(2e5, 450e3)
+    truth = okantk.simulate("keller_miksis", drive, initial_radius=55e-6, time=time, density=998)
+    np.testing.assert_array_equal(table.time, time)
+    np.testing.assert_array_equal(table.radius, truth.radius[0])
+    np.testing.assert_allclose(
+        table.pressure, 1e5 - 2e5 * np.sin(2 * np.pi * 450e3 * time), atol=1e-6
+    )
+
+
+def test_a_result_file_serves_as_a_drive(tiny_run, tmp_path, command):
+    first, second = tmp_path / "first.csv", tmp_path / "second.csv"
+    command(*SIMULATE, *SINE, "--duration", "9us", "--points", 400, "--out", first)
+    for start, tolerance in ((SIMULATE, 1e-7), (["predict", tiny_run / "model.keras"], 1e-3)):
+        assert command(*start, "--pressure", first, "--radius", "55um", "--out", second)[0] == 0
+        np.testing.assert_allclose(read(second).radius, read(first).radius, rtol=tolerance)
+    assert set(read(second).source) == {"network"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*SIMULATE, *SINE, "--equation", "keler_miksis"], "Did you mean 'keller_miksis'?"),
+        ([*SIMULATE, *SINE, "--radius", "50Hz"], "--radius: 'Hz' is the wrong unit"),
+        ([*SIMULATE, *SINE, "--radius=-1um"], "positive"),
+        ([*SIMULATE, *SINE, "--duration", "0"], "--duration must be positive"),
+        ([*SIMULATE, *SINE[2:]], "Give both --amplitude and --frequency"),
+        ([*SIMULATE, *SINE, "--pressure", "p.csv"], "drop the sine's options"),
+        ([*SIMULATE, *SINE[4:], "--pressure", "absent.csv"], "absent.csv"),
+        (["predict", "absent.keras", *SINE], "no model at absent.keras"),
+        (["predict", "MODEL", *SINE, "--radius", "0.1mm"], "initial radius 50 µm to 70 µm"),
+        (["run", "absent.yaml"], "absent.yaml: No such file"),
+        (["run", TINY, "--set", "seed"], "KEY=VALUE"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_writes_nothing(tiny_run, tmp_path, command, arguments, message):
+    arguments = [tiny_run if argument == "MODEL" else argument for argument in arguments]
+    status, printed = command(*arguments, "--out", tmp_path / "out")
+    assert (status, list(tmp_path.iterdir())) == (2, [])
+    assert message in printed
+    assert len(printed.splitlines()) == 1
+
+
+def test_an_input_is_never_overwritten(tmp_path, command):
+    (file := tmp_path / "p.csv").write_text(text := "time,acoustic_pressure\n0,0\n1e-6,5\n")
+    status, _ = command(*SIMULATE, "--radius=50um", "--pressure", file, "--out", file)
+    assert (status, file.read_text()) == (2, text)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (file := tmp_path / "result.csv").write_text("old")
+    with pytest.raises(OSError, match=r"No space.*result\.csv"), atomic(file) as partial:
+        partial.write_text("half")
+        raise OSError(28, "No space left on device")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_init_writes_every_example_and_keeps_edits(tmp_path, command):
+    assert command("init", tmp_path)[0] == 0
+    shipped = sorted((ROOT / "examples").rglob("*.yaml"))
+    assert len(shipped) == len(list(tmp_path.rglob("*.yaml")))
+    for path in shipped:
+        assert command("validate", tmp_path / path.relative_to(ROOT))[0] == 0, path
+    (edited := tmp_path / "examples" / "quickstart.yaml").write_text("mine")
+    assert command("init", tmp_path)[0] == 2
+    assert edited.read_text() == "mine"

@@ -1,0 +1,178 @@
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from conftest import DATA, fresh_python
+from hypothesis import given
+from hypothesis import strategies as st
+
+import okantk
+from okantk import Sampled, Sine, backend, ops
+from okantk.backend import keras
+
+DRIVE = Sine([60e3, 200e3, 290e3], [590e3, 444e3, 310e3])
+RADII = np.array([51e-6, 63e-6, 70e-6])
+TIME = np.linspace(0, 10e-6, 96)
+INPUTS = {"pressure": DRIVE.sample(TIME, 1e5), "initial_radius": RADII}
+
+
+def truth(time=TIME):
+    return okantk.simulate("keller_miksis", DRIVE, initial_radius=RADII, time=time).radius
+
+
+def rewritten(source, target, edit):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        stored = json.loads(old.read("config.json"))
+        edit(stored)
+        for name in old.namelist():
+            new.writestr(name, json.dumps(stored) if name == "config.json" else old.read(name))
+    return target
+
+
+def test_the_bare_model_and_predict_agree_with_the_solver(tiny_model):
+    bare = tiny_model.predict(INPUTS, verbose=0)
+    np.testing.assert_allclose(bare, truth(), rtol=1e-3)
+    checked = okantk.predict(tiny_model, DRIVE, initial_radius=RADII)
+    np.testing.assert_allclose(checked.radius, bare, rtol=1e-6)
+    assert checked.source.tolist() == ["network"] * 3
+
+
+def test_one_waveform_gives_the_same_as_its_row_in_a_batch(tiny_model):
+    alone = tiny_model.predict({key: value[1:2] for key, value in INPUTS.items()}, verbose=0)
+    np.testing.assert_allclose(alone[0], tiny_model.predict(INPUTS, verbose=0)[1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["tensorflow", "jax"])
+def test_plain_keras_loads_it_in_a_fresh_process_without_the_data(
+    tiny_run, tiny_model, tmp_path, name
+):
+    shutil.copy(tiny_run / "model.keras", tmp_path)
+    np.savez(tmp_path / "inputs.npz", **INPUTS)
+    script = """
+import os, sys
+import keras, numpy as np
+import okantk.models
+os.chdir(sys.argv[1])
+model = keras.models.load_model("model.keras", safe_mode=True)
+np.save("radius.npy", model.predict(dict(np.load("inputs.npz")), verbose=0))
+"""
+    fresh_python("-c", script, tmp_path, OKANTK_CACHE=str(tmp_path / "none"), KERAS_BACKEND=name)
+    expected = tiny_model.predict(INPUTS, verbose=0)
+    np.testing.assert_allclose(np.load(tmp_path / "radius.npy"), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("path", sorted((DATA / "models").glob("*.keras")), ids=lambda p: p.stem)
+def test_models_stored_by_earlier_releases_give_the_same_radii(path):
+    expected = json.loads((DATA / "models" / "radii.json").read_text())[path.name]
+    found = okantk.predict(okantk.load_model(path), DRIVE, initial_radius=RADII)
+    np.testing.assert_allclose(found.radius[:, 15::16], expected, rtol=1e-5)
+
+
+def test_other_times_are_interpolated(tiny_model):
+    time = np.linspace(1e-6, 7.7e-6, 333)
+    found = okantk.predict(tiny_model, DRIVE, initial_radius=RADII, time=time)
+    np.testing.assert_allclose(found.radius, truth(time), rtol=1e-3)
+
+
+@given(
+    st.integers(40, 3000), st.floats(4e-6, 10e-6), st.floats(-1e-5, 1e-5), st.sampled_from([1, 1.2])
+)
+def test_a_sampled_sine_is_recognised_at_any_rate(tiny_model, points, span, start, power):
+    time = span * np.linspace(0, 1, max(points, 400 * (power > 1))) ** power
+    sampled = Sampled(start + time, np.round(DRIVE.sample(time, 1e5)))
+    found = okantk.predict(tiny_model, sampled, initial_radius=RADII)
+    expected = okantk.predict(tiny_model, DRIVE, initial_radius=RADII, time=time)
+    np.testing.assert_allclose(found.radius, expected.radius, rtol=1e-5)
+
+
+def wave(acoustic, ambient=1e5):
+    return Sampled(TIME, ambient - 2e5 * acoustic(2 * np.pi * 4e5 * TIME))
+
+
+@pytest.mark.parametrize(
+    ("drive", "changes", "message"),
+    [
+        (DRIVE, {"initial_radius": [6e-5, 8e-5, 6e-5]}, r"initial radius 80 µm \(row 1\)"),
+        (DRIVE, {"time": [0, 11e-6]}, "duration 11 µs"),
+        (Sine(4e5, 4e5), {}, "amplitude 400 kPa"),
+        (Sine(-2e5, 4e5), {}, "amplitude -200 kPa"),
+        (Sine(2e5, 65e3), {}, "frequency 65 kHz"),
+        (wave(lambda x: 2 * np.sin(x)), {}, "amplitude 400 kPa"),
+        (wave(lambda x: np.sin(2 * x)), {}, "frequency 800 kHz"),
+        (wave(np.cos), {}, "unlike"),
+        (wave(np.sin, ambient=0), {}, "unlike"),
+        (wave(lambda x: 0 * x), {}, "unlike"),
+        (wave(lambda x: np.sin(x) * (x < 4 * np.pi)), {}, "unlike"),
+        (wave(lambda x: (np.sin(x) + np.sin(1.2 * x)) / 2), {}, "unlike"),
+    ],
+)
+def test_queries_outside_the_range_are_refused_with_the_range(tiny_model, drive, changes, message):
+    with pytest.raises(okantk.OutOfRangeError, match=message) as caught:
+        okantk.predict(tiny_model, drive, **{"initial_radius": 60e-6, **changes})
+    assert "50 kPa to 300 kPa" in str(caught.value)
+    assert "50 µm to 70 µm" in str(caught.value)
+
+
+def test_the_ends_of_the_range_are_inside_it(tiny_model):
+    drive, radii = Sine([50e3, 300e3], [600e3, 300e3]), np.float32([50e-6, 70e-6])
+    found = okantk.predict(tiny_model, drive, initial_radius=radii, time=TIME.astype("float32"))
+    expected = okantk.simulate("keller_miksis", drive, initial_radius=radii, time=TIME)
+    np.testing.assert_allclose(found.radius, expected.radius, rtol=2e-3)
+
+
+def test_a_waveform_of_the_wrong_length_is_refused(tiny_model):
+    with pytest.raises(ValueError, match=r"shape \(m, 96\)"):
+        tiny_model.predict({**INPUTS, "pressure": INPUTS["pressure"][:, :50]}, verbose=0)
+
+
+def test_it_differentiates_like_the_solver(tiny_model):
+    pressure = ops.convert_to_tensor(INPUTS["pressure"], "float32")
+
+    def final_radius(values):
+        return ops.sum(tiny_model({"pressure": pressure, "initial_radius": values[0]})[:, -1])
+
+    _, (slope,) = backend.value_and_grad(final_radius)([ops.convert_to_tensor(RADII, "float32")])
+    nudged = okantk.simulate("keller_miksis", DRIVE, initial_radius=RADII + 1e-9, time=TIME).radius
+    np.testing.assert_allclose(slope, (nudged - truth())[:, -1] / 1e-9, rtol=0.02)
+
+
+def test_it_nests_in_another_model_and_fine_tunes(tiny_run, tmp_path):
+    inner = okantk.load_model(tiny_run)
+    inputs = {
+        "pressure": keras.Input((96,), name="pressure"),
+        "initial_radius": keras.Input((), name="initial_radius"),
+    }
+    outer = keras.Model(inputs, inner(inputs) * 1e6)
+    outer.compile(keras.optimizers.Adam(0.1), "mse")
+    denser = okantk.simulate("keller_miksis", DRIVE, initial_radius=RADII, time=TIME, density=1002)
+    losses = outer.fit(INPUTS, 1e6 * denser.radius, epochs=50, verbose=0).history["loss"]
+    assert losses[-1] < 0.1 * losses[0]
+    outer.save(tmp_path / "outer.keras")
+    again = keras.models.load_model(tmp_path / "outer.keras")
+    np.testing.assert_allclose(again.predict(INPUTS), outer.predict(INPUTS), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda s: s["config"].update(format_version=99), "format version 99"),
+        (lambda s: s["config"]["blueprint"]["equation"].update(name="mine"), "the equation 'mine'"),
+        (lambda s: s.update(module="this", registered_name="s"), "not an okantk operator"),
+    ],
+)
+def test_an_archive_that_cannot_be_loaded_says_why(tiny_run, tmp_path, edit, message):
+    path = rewritten(tiny_run / "model.keras", tmp_path / "edited.keras", edit)
+    with pytest.raises(okantk.OkantkError, match=message):
+        okantk.load_model(path)
+
+
+def test_a_damaged_or_absent_model_says_so(tiny_run, tmp_path):
+    content = (tiny_run / "model.keras").read_bytes()
+    (tmp_path / "cut.keras").write_bytes(content[:-1000])
+    middle = len(content) // 2
+    (tmp_path / "flipped.keras").write_bytes(content[:middle] + b"\xff" * 8 + content[middle + 8 :])
+    for name, message in (("cut", "damaged"), ("flipped", "damaged"), ("absent", "no model")):
+        with pytest.raises(okantk.OkantkError, match=message):
+            okantk.load_model(tmp_path / f"{name}.keras")

@@ -1,0 +1,116 @@
+import ast
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, TINY
+
+import okantk
+from okantk.registry import Registry
+
+EXAMPLE = ROOT / "examples" / "plugins" / "legendre.py"
+# Each may import those before it, but not those after.
+LAYERS = [
+    {"errors", "monitor"},
+    {"backend", "units", "limits", "files"},
+    {"ops"},
+    {"interfaces"},
+    {"registry"},
+    {"config"},
+    {"physics"},
+    {"data"},
+    {"models"},
+    {"training"},
+    {"evaluation"},
+    {"workflows", "api"},
+    {"cli"},
+]
+
+
+def imports(path):
+    """Yield (module, name) for the file's absolute imports, but for those only types need."""
+    tree = ast.parse(path.read_text("utf-8"))
+    tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            yield from ((node.module, alias.name) for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from ((alias.name, None) for alias in node.names)
+
+
+def test_the_core_imports_one_way_and_knows_no_plugin():
+    rank = {name: index for index, names in enumerate(LAYERS) for name in names}
+    for path in (ROOT / "okantk").rglob("*.py"):
+        assert "okantk_plugins" not in path.read_text("utf-8"), path
+        own = rank.get(Path(path.relative_to(ROOT).parts[1]).stem, len(LAYERS))
+        for module, name in imports(path):
+            parts = f"{module}.{name}".split(".")
+            if parts[0] == "okantk":
+                assert rank[parts[1]] <= own, f"{path} imports {module}"
+
+
+def test_the_built_ins_import_only_public_names():
+    public = {"okantk", "okantk.backend", "okantk.models", "okantk.training", "okantk.units"}
+    for path in (ROOT / "plugins").rglob("*.py"):
+        for module, name in imports(path):
+            if module.split(".")[0] == "okantk":
+                assert module in public, f"{path} imports {module}"
+                assert name in (None, *importlib.import_module(module).__all__), (path, name)
+
+
+def test_the_wheel_lists_every_package():
+    listed = set(re.findall(r"^    (okantk[\w.]*)$", (ROOT / "setup.cfg").read_text(), re.M))
+    for folder, package in (("okantk", "okantk"), ("plugins", "okantk_plugins")):
+        for path in (ROOT / folder).rglob("*.py"):
+            assert ".".join([package, *path.relative_to(ROOT / folder).parts[:-1]]) in listed
+
+
+def test_a_basis_from_a_file_trains_and_must_be_named_to_load(tmp_path, command):
+    settings = {"plugins": [str(EXAMPLE)], "model.trunk.basis": {"name": "legendre", "size": 40}}
+    assert okantk.run(TINY, tmp_path, settings)["test"]["radius"]["median"] < 0.01
+    query = ["predict", tmp_path, "--amplitude=1e5", "--frequency=4e5", "--radius=60um"]
+    query += ["--out", tmp_path / "radius.csv"]
+    status, printed = command(*query)
+    assert status == 2
+    assert "no plugin provides the basis 'legendre'" in printed
+    assert command(*query, "--plugin", EXAMPLE)[0] == 0
+
+
+def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch):
+    (tmp_path / "third_party.py").write_bytes(EXAMPLE.read_bytes())
+    (info := tmp_path / "third_party-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: third-party\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[okantk]\ngood = third_party\nbad = not_there\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    registry = Registry()
+    assert registry.find("basis", "legendre").__module__ == "third_party"
+    assert "No module named 'not_there'" in registry.broken["not_there"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("import okantk", "import okantkk", "No module named 'okantkk'"),
+        ("@okantk.hookimpl", "", "@okantk.hookimpl"),
+        ("def okantk_components", "def okantk_component", "unknown hook"),
+        ("def expand", "def expnad", "does not define expand"),
+        ("[Legendre]", "[Legendre()]", "is not a subclass"),
+    ],
+)
+def test_a_broken_plugin_is_listed_and_fatal_only_when_used(tmp_path, command, old, new, cause):
+    (file := tmp_path / "mine.py").write_text(EXAMPLE.read_text("utf-8").replace(old, new), "utf-8")
+    status, printed = command("list", "--plugin", file)
+    assert (status, cause in printed, "spline" in printed) == (0, True, True)
+    check = ["validate", TINY, "--set", f"plugins=[{file}]"]
+    assert command(*check)[0] == 0
+    status, printed = command(*check, "--set", "model.branch.basis=legendre")
+    assert (status, cause in printed) == (2, True)
+
+
+def test_a_name_clash_names_both_providers(tmp_path, command):
+    text = EXAMPLE.read_text("utf-8").replace('"legendre"', '"rbf"')
+    (file := tmp_path / "mine.py").write_text(text, "utf-8")
+    status, printed = command("validate", TINY, "--set", f"plugins=[{file}]")
+    assert status == 2
+    assert f"both okantk_plugins and {file}" in printed
