@@ -45,8 +45,9 @@ def compare(intervals: int) -> str:
     )
     slope, peer_slope = np.asarray(our_step(our_values)[1][0]), peer_step(*peer_values)[1][1]
     gap = np.linalg.norm(slope - peer_slope) / np.linalg.norm(peer_slope)
-    ratio = seconds["jaxKAN"] / seconds["okantk"]
-    return f"| {intervals} | {seconds['okantk']:.3f} s | {seconds['jaxKAN']:.3f} s | {ratio:.1f}× | {gap:.0e} |"
+    our_time, peer_time = seconds.values()
+    cells = (intervals, f"{our_time:.3f} s", f"{peer_time:.3f} s", f"{peer_time / our_time:.1f}×")
+    return f"| {' | '.join(map(str, cells))} | {gap:.0e} |"
 
 
 if __name__ == "__main__":

@@ -8,22 +8,22 @@ data:
   duration: 55 µs
   points: 2000
   design: {name: sobol, drives: 8192}
-  radii: 20
+  radii: 32
 
 model:
   width: 1024 # at most; the singular values may ask for fewer
   trunk:
     network: {name: kan, hidden: []}
     basis: {name: spline, intervals: 1000, degree: 5} # in t
-    radius_basis: {name: spline, intervals: 17} # in R0
+    radius_basis: {name: spline, intervals: 25} # in R0
   branch:
     network: {name: kan, hidden: [128, 128, 128]}
     basis: {name: rbf, size: 6}
 
 training:
   name: two_step
-  tolerance: 1e-5
-  branch: {steps: 16000, learning_rate: 2e-3}
+  tolerance: 5e-6
+  branch: {steps: 24000}
 
 test:
   cases: 2000

@@ -151,7 +151,8 @@ def make_equation(equation: str | Equation, properties: Mapping[str, Any]) -> Eq
             return type(equation).model_validate({**dict(equation), **properties})
         return create(Equation, {**properties, "name": equation})
     except ValidationError as error:
-        raise ConfigError(complaints(error, getattr(equation, "name", equation))) from None
+        name = equation.name if isinstance(equation, Equation) else equation
+        raise ConfigError(complaints(error, name)) from None
 
 
 def _query(

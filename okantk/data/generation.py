@@ -56,7 +56,7 @@ def _solve_design(
         deviation = solution.radius.reshape(len(drive), len(radii), -1)
         deviation /= radii[:, None]
         deviation -= 1
-        failed = solution.failed.reshape(len(drive), -1).any(axis=1)
+        failed = np.asarray(solution.failed.reshape(len(drive), -1).any(axis=1))
         return {"deviation": deviation[~failed] if failed.any() else deviation, "failed": failed}
 
     # A few solved cases put into the key what no option or source file shows: the solver

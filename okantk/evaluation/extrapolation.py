@@ -24,7 +24,7 @@ def in_frequency(model: Operator) -> Comparison:
     low, high = domain.frequency
     inside = np.unique(np.linspace(low, high, 7))
     sweep = [*(low * np.array(_BELOW)), *inside, *(high * np.array(_ABOVE))]
-    return compare([model], _cases(model, [np.mean(domain.amplitude)], sweep))
+    return compare([model], _cases(model, [sum(domain.amplitude) / 2], sweep))
 
 
 def in_amplitude(model: Operator) -> Comparison:

@@ -1,7 +1,7 @@
 """The interface of a family of functions of one variable."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -18,7 +18,9 @@ class Basis(Component):
     kind: ClassVar[str] = "basis"
 
     if TYPE_CHECKING:
-        size: Any
+
+        @property
+        def size(self) -> int: ...
 
     @abstractmethod
     def expand(self, x: Tensor) -> Tensor:

@@ -102,7 +102,7 @@ class _Chunk:
         for stop in np.unique(stops[stops <= time[-1]]):
             shared, per_row = self.drive.tables(start, self.equation.ambient_pressure)
             tables = Tables(shared, tuple(table[..., self.lanes] for table in per_row))
-            window = slice(done, np.searchsorted(time, stop, side="right"))
+            window = slice(done, int(np.searchsorted(time, stop, side="right")))
             wanted = time[window]
             padded = np.pad(wanted, (0, TIMES_PER_CALL - len(wanted)), constant_values=stop)
             constants = (tables, self.initial_radius, padded, np.array(stop), duration)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from okantk import Basis, Tensor, ops
-from okantk.units import Positive, Whole
+from okantk.units import NonNegative, Positive, Whole
 
 
 class Activation(Basis):
@@ -24,14 +24,15 @@ class Activation(Basis):
         return getattr(ops, self.function)(x)[..., None]
 
     def activation(self) -> np.ndarray:
-        return np.eye(self.size)[0]
+        return np.ones(1)
 
 
 class Rowdy(Activation):
     """An activation with sinusoids added: function(x) + Σ_j n·a_j·sin(j·n·f_j·x + c_j).
 
     The `scale` n is fixed. The frequencies f and phases c are this basis's parameters. The
-    amplitudes a are the weights that the network mixes features by, and in an MLP start at 0.
+    amplitudes a are the weights that the network mixes features by, and in an MLP start at
+    `amplitude`.
     """
 
     name: ClassVar[str] = "rowdy"
@@ -39,10 +40,14 @@ class Rowdy(Activation):
     terms: Annotated[Whole, Field(le=1000)] = 2
     scale: Positive = 10.0
     frequency: Positive = 0.1
+    amplitude: NonNegative = 0.0
 
     @property
     def size(self) -> int:
         return 1 + self.terms
+
+    def activation(self) -> np.ndarray:
+        return np.array([1.0, *[self.amplitude] * self.terms])
 
     def parameters(self) -> dict[str, np.ndarray]:
         return {"frequency": np.full(self.terms, self.frequency), "phase": np.zeros(self.terms)}

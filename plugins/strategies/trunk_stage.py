@@ -27,24 +27,25 @@ def train_trunk(
     name, _, weights = phases[0]
     factors = [2**level for level in range(stage.refinements, 0, -1)]
     phases = [*((f"{name}, grid / {factor}", factor, weights) for factor in factors), *phases]
-    trunk, coefficients = None, None
-    for name, factor, weights in phases:
+
+    def build(factor: int) -> TrunkFunctions:
         basis = spec.basis and spec.basis.coarsened(factor)
+        return TrunkFunctions(spec.model_copy(update={"basis": basis}), blueprint.domain, width)
+
+    built_for, coefficients = phases[0][1], None
+    trunk = build(built_for)
+    inputs = np.asarray(trunk.network_inputs(radii))
+    if stage.coefficients == "learned":
+        shape = (len(_curves(data.training, trunk)), width)
+        coefficients = keras.Variable(keras.initializers.RandomNormal(0, 0.01), shape)
+    for name, factor, weights in phases:
         previous = trunk
-        if previous is None or previous.spec.basis != basis:
-            trunk = TrunkFunctions(
-                spec.model_copy(update={"basis": basis}), blueprint.domain, width
-            )
-        assert trunk is not None
-        if previous is not None and (stage.grid_update or trunk is not previous):
-            inputs = np.asarray(trunk.network_inputs(radii))
+        if factor != built_for:
+            trunk, built_for = build(factor), factor
+        if stage.grid_update or trunk is not previous:
             spec.network.regrid(previous.network, trunk.network, inputs)
-        if stage.coefficients == "learned" and coefficients is None:
-            shape = (len(_curves(data.training, trunk)), width)
-            coefficients = keras.Variable(keras.initializers.RandomNormal(0, 0.01), shape)
         objective = _reconstruction(trunk, coefficients, weights, data)
         session.fit(name, stage.share(len(phases)), objective)
-    assert trunk is not None
     return trunk
 
 

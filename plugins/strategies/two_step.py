@@ -20,7 +20,8 @@ class TrunkStage(Stage):
 
     The `coefficients` A are `learned` along with the trunk, as in the paper, or `solved` by
     least squares at each step. The grid starts coarse and is doubled `refinements` times.
-    With `grid_update`, grids move between phases to cover the values that reach them.
+    Each doubling moves the grids to cover the values that reach them; with `grid_update`, they
+    move before every phase.
     """
 
     coefficients: Literal["solved", "learned"] = "solved"

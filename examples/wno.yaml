@@ -1,0 +1,16 @@
+# The wavelet neural operator, one of the baselines of the paper's Table 5.
+equation: keller_miksis
+
+data:
+  amplitude: [0.1 MPa, 1 MPa]
+  frequency: [200 kHz, 2000 kHz]
+  initial_radius: 50 µm
+  duration: 55 µs
+  design: {name: sobol, drives: 8192}
+
+model:
+  operator: {network: wno}
+
+training:
+  name: single_step
+  fit: {time: 90 s, batch_size: 16, learning_rate: 0.003, clip_norm: 1}
