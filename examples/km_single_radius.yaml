@@ -20,8 +20,8 @@ model:
 
 training:
   name: two_step
-  skip_degree: 8
-  branch: {steps: 16000}
+  skip_degree: 6
+  branch: {steps: 20000}
 
 test:
   cases: 2000

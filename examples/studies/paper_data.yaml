@@ -4,7 +4,7 @@ base: ../km_single_radius.yaml
 set:
   data.design: {name: grid, amplitudes: 10, frequencies: 300}
   data.validation: 0.2
-  training.skip_degree: 3
+  training.skip_degree: 4
   training.branch.steps: 2000
   test.cases: 1000
 variants:

@@ -1,6 +1,6 @@
 # The paper's Table 5: six models on the same data, each with 40 s of training.
 base: ../km_single_radius.yaml
-set: {data.design.drives: 8192, data.validation: 0.05, test.cases: 1000}
+set: {data.design.drives: 8192, data.validation: 0.05, training.skip_degree: 4, test.cases: 1000}
 variants:
   FNO:
     model: {operator: {network: fno}}
