@@ -4,7 +4,7 @@ Importing okantk does not import TensorFlow; the first call that needs it does.
 """
 
 from okantk import ops
-from okantk.api import Prediction, Trajectories, load_model, predict, run, simulate
+from okantk.api import load_model, predict, run, simulate
 from okantk.config.blueprint import Architecture, Blueprint
 from okantk.config.stage import Physics, Stage
 from okantk.data.dataset import Dataset, Split
@@ -22,24 +22,28 @@ from okantk.interfaces.equation import Equation, Scales, State
 from okantk.interfaces.network import Edge, Network
 from okantk.interfaces.strategy import TrainingStrategy
 from okantk.physics.drives import Drive, Sampled, Sine
+from okantk.physics.trajectories import Trajectories
+from okantk.physics.waves import Burst, Chirp, Noise, Tones
 from okantk.registry import hookimpl, using_plugins
 
 __all__ = [
     "Architecture",
     "Basis",
     "Blueprint",
+    "Burst",
+    "Chirp",
     "ConfigError",
     "Dataset",
     "Drive",
     "Edge",
     "Equation",
     "Network",
+    "Noise",
     "OkantkError",
     "Options",
     "OutOfRangeError",
     "Physics",
     "PluginError",
-    "Prediction",
     "Sampled",
     "Scales",
     "SimulationError",
@@ -48,6 +52,7 @@ __all__ = [
     "Stage",
     "State",
     "Tensor",
+    "Tones",
     "TrainingError",
     "TrainingStrategy",
     "Trajectories",

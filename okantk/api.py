@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,43 +14,17 @@ from pydantic import ValidationError
 from okantk import limits
 from okantk.config.experiment import load_experiment
 from okantk.config.reading import complaints
-from okantk.data.trained_range import admit
-from okantk.errors import ConfigError, OkantkError, SimulationError
+from okantk.errors import ConfigError, OkantkError
 from okantk.interfaces.equation import Equation
 from okantk.physics.arrays import as_array, as_time, common_length
 from okantk.physics.drives import Drive, Sampled
+from okantk.physics.trajectories import Query, Trajectories
 from okantk.registry import create
 
 if TYPE_CHECKING:
     from okantk.models import Operator
 
 StrPath = str | PathLike[str]
-
-
-@dataclass(frozen=True)
-class Trajectories:
-    """What the solver found.
-
-    Attributes:
-        time: `(n,)`, in s.
-        radius: `(m, n)`, in m.
-        velocity: `(m, n)`, in m/s, if it was asked for.
-        failed: `(m,)`; such a row is all NaN. None is, unless failures were allowed.
-    """
-
-    time: np.ndarray
-    radius: np.ndarray
-    velocity: np.ndarray | None
-    failed: np.ndarray
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """`time`, `(n,)` in s; `radius`, `(m, n)` in m; and `source`, `(m,)`, what gave each row."""
-
-    time: np.ndarray
-    radius: np.ndarray
-    source: np.ndarray
 
 
 def simulate(
@@ -61,7 +34,6 @@ def simulate(
     initial_radius: ArrayLike,
     time: ArrayLike | None = None,
     tolerance: float = 1e-9,
-    velocity: bool = False,
     allow_failures: bool = False,
     **properties: Any,
 ) -> Trajectories:
@@ -72,49 +44,50 @@ def simulate(
         initial_radius: In m; a scalar or `(m,)`. One drive may go with many radii.
         time: `(n,)` times to report, in s; by default those of a `Sampled` drive.
         tolerance: The relative error allowed in each step.
-        velocity: Whether to return the wall's velocity too.
         allow_failures: Mark trajectories that fail, instead of raising `SimulationError`.
         **properties: The equation's options, such as `density=998` or `viscosity="2 mPa*s"`.
     """
     equation = make_equation(equation, properties)
-    rows, radius, time = _query(drive, initial_radius, time, bytes_each=8 * (1 + velocity))
+    query = _query(drive, initial_radius, time)
     if not 1e-14 <= tolerance <= 1e-3:
         raise OkantkError(f"tolerance must be from 1e-14 to 1e-3; received {tolerance}.")
-    from okantk.physics.solver import MAX_STEPS, solve
+    from okantk.workflows.answers import by_solver
 
-    solution = solve(
-        equation, drive, radius, time, drive_rows=rows, tolerance=tolerance, velocity=velocity
-    )
-    if len(failed := np.flatnonzero(solution.failed)) and not allow_failures:
-        raise SimulationError(
-            f"The solver failed on {len(failed)} of {len(radius)} trajectories "
-            f"(rows {failed[:10].tolist()}): the solution became singular, or needed more than "
-            f"{MAX_STEPS:,} steps. Check the units; bare numbers are SI."
-        )
-    return Trajectories(time, solution.radius, solution.velocity, solution.failed)
+    return by_solver(equation, query, tolerance, allow_failures)
 
 
 def predict(
-    model: Operator, drive: Drive, *, initial_radius: ArrayLike, time: ArrayLike | None = None
-) -> Prediction:
-    """Predict the radius, or raise `OutOfRangeError` if the model was not trained for the query.
+    model: Operator,
+    drive: Drive,
+    *,
+    initial_radius: ArrayLike,
+    time: ArrayLike | None = None,
+    tolerance: float = 1e-3,
+    fallback: bool = True,
+) -> Trajectories:
+    """Predict the radius, checked. The result's `source` says what answered each row.
+
+    The network answers where the query is in its trained range and its estimated error is
+    within the tolerance. The solver answers the rest, with the physics stored in the model.
 
     Args:
         initial_radius: In m; a scalar or `(m,)`. One drive may go with many radii.
         time: `(n,)` times to report, in s; by default a `Sampled` drive's, or else the model's.
+        tolerance: The relative L2 error of R that is allowed, as a fraction: 1e-3 is 0.1%.
+        fallback: If false, raise `OutOfRangeError` instead of using the solver.
     """
-    from okantk.evaluation.inference import network_radius
     from okantk.models import Operator
+    from okantk.workflows.answers import by_network
 
     if not isinstance(model, Operator):
         raise OkantkError(f"Expected a model from okantk.load_model; received {model!r:.80}.")
+    if not 0 < tolerance < 0.1:
+        raise OkantkError(
+            f"tolerance is a fraction below 0.1, as 1e-3 for 0.1%; received {tolerance}."
+        )
     if time is None and not isinstance(drive, Sampled):
         time = model.time
-    rows, radius, time = _query(drive, initial_radius, time, bytes_each=8)
-    blueprint, elapsed = model.blueprint, time - drive.start
-    sines = admit(blueprint.domain, blueprint.equation.ambient_pressure, drive, radius, elapsed[-1])
-    result = network_radius(model, sines[rows], radius, elapsed)
-    return Prediction(time, result, np.full(len(radius), "network"))
+    return by_network(model, _query(drive, initial_radius, time), tolerance, fallback)
 
 
 def load_model(path: StrPath, plugins: Iterable[StrPath] = ()) -> Operator:
@@ -155,12 +128,9 @@ def make_equation(equation: str | Equation, properties: Mapping[str, Any]) -> Eq
         raise ConfigError(complaints(error, name)) from None
 
 
-def _query(
-    drive: Drive, initial_radius: ArrayLike, time: ArrayLike | None, bytes_each: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Check a query, and return the drive's row and the radius for each trajectory, and times."""
+def _query(drive: Drive, initial_radius: ArrayLike, time: ArrayLike | None) -> Query:
     if not isinstance(drive, Drive):
-        raise OkantkError(f"Expected okantk.Sine or okantk.Sampled; received {drive!r:.80}.")
+        raise OkantkError(f"Expected a drive, such as okantk.Sine; received {drive!r:.80}.")
     if time is None:
         if not isinstance(drive, Sampled):
             raise OkantkError("Give the times to report, as in time=np.linspace(0, 55e-6, 2000).")
@@ -174,5 +144,5 @@ def _query(
         )
     radius = as_array(initial_radius, "initial_radius", "m", positive=True)
     count = common_length(drive=drive, initial_radius=radius)
-    limits.require_memory(bytes_each * count * len(time), f"{count:,} × {len(time):,} radii")
-    return np.arange(count) % len(drive), np.broadcast_to(radius, count), time
+    limits.require_memory(8 * count * len(time), f"{count:,} × {len(time):,} radii")
+    return Query(drive, np.arange(count) % len(drive), np.broadcast_to(radius, count), time)

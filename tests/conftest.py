@@ -67,9 +67,12 @@ def train(overrides=None, config=TINY, checkpoints=None, monitor=None):
     from okantk.data.generation import generate
     from okantk.evaluation.metrics import compare
     from okantk.training import Session
+    from okantk.training.windows import train_operator
 
     experiment = load_experiment(config, overrides)
-    data, _ = generate(experiment.equation, experiment.data, (), Monitor())
+    data, _ = generate(
+        experiment.equation, experiment.data, (), Monitor(), bool(experiment.model.window)
+    )
     session = Session(experiment.seed, monitor, checkpoints)
-    model = experiment.training.train(experiment.blueprint, data, session)
+    model = train_operator(experiment.training, experiment.blueprint, data, session)
     return model, session, compare([model], fresh_cases(experiment.data, 64, 0)).summary()

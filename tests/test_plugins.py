@@ -14,9 +14,9 @@ EXAMPLE = ROOT / "examples" / "plugins" / "legendre.py"
 LAYERS = [
     {"errors", "monitor"},
     {"backend", "units", "limits", "files"},
-    {"ops"},
+    {"ops", "batching"},
     {"interfaces"},
-    {"registry"},
+    {"registry", "soap"},
     {"config"},
     {"physics"},
     {"data"},

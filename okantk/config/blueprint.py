@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from okantk import limits
-from okantk.config.domain import Domain
+from okantk.config.domain import Domain, Radii
 from okantk.interfaces.basis import Basis
 from okantk.interfaces.component import Options
 from okantk.registry import AnyBasis, AnyEquation, AnyNetwork, create
-from okantk.units import Count
+from okantk.units import Count, NonNegative, Positive
 
 if TYPE_CHECKING:
     import keras
@@ -50,19 +50,25 @@ class Trunk(Part):
 
 
 class Architecture(Options):
-    """A `branch` and a `trunk` that meet in at most `width` functions, or one whole `operator`."""
+    """A `branch` and a `trunk` that meet in at most `width` functions, or one whole `operator`.
+
+    With a `window`, they learn that many steps of the data's times, and are rolled forward.
+    """
 
     branch: Part | None = None
     trunk: Trunk | None = None
     operator: Part | None = None
     width: Annotated[Count, Field(le=limits.WIDTH)] = 1024
     project_pressure: bool = True
+    window: Annotated[Count, Field(ge=8, le=1000)] | None = None
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         parts = {key: part for key, part in self if isinstance(part, Part)}
         if set(parts) not in ({"branch", "trunk"}, {"operator"}):
             raise ValueError("give both 'branch' and 'trunk', or else 'operator' alone")
+        if self.window and self.operator:
+            raise ValueError("window: this needs a branch and a trunk")
         for key, part in parts.items():
             if part.network.whole_waveform != (key == "operator"):
                 place = "operator" if part.network.whole_waveform else "branch or trunk"
@@ -76,3 +82,26 @@ class Blueprint(Options):
     equation: AnyEquation
     domain: Domain
     architecture: Architecture
+
+    def for_one_window(self) -> Self:
+        """Return the blueprint of the branch and trunk inside a windowed operator.
+
+        Its domain is one window long, and has one radius, as the branch is told R0 instead.
+        """
+        domain, steps = self.domain, self.architecture.window or self.domain.points - 1
+        changes = {
+            "duration": domain.duration * steps / (domain.points - 1),
+            "points": steps + 1,
+            "initial_radius": Radii(only=domain.initial_radius.values[:1]),
+        }
+        return self.model_copy(update={"domain": domain.model_copy(update=changes)})
+
+
+class Calibration(Options):
+    """On held-out cases, `factor`·estimate + `floor` bounded the relative error.
+
+    The defaults, for a model that was not calibrated, are far more cautious than any fitted.
+    """
+
+    factor: Positive = 10.0
+    floor: NonNegative = 1e-4

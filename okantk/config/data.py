@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, SerializeAsAny, model_validator
 
 from okantk import limits
-from okantk.config.domain import Amplitude, Domain
+from okantk.config.domain import Amplitude, Box, Domain, Waveforms
 from okantk.errors import suggest
 from okantk.interfaces.component import Options
-from okantk.units import Count, Frequency, NonNegative, Positive, Whole
+from okantk.units import Count, Duration, Frequency, NonNegative, Positive, Whole
 
 Seed = Annotated[Whole, Field(lt=2**31)]
 
@@ -66,9 +66,11 @@ class Data(Domain):
 
     @model_validator(mode="after")
     def _can_be_split(self) -> Self:
+        if isinstance(self.design, Grid) and (self.also or self.waveforms != ("sine",)):
+            raise ValueError("design: a grid has only sines in the main ranges; use sobol")
         if self.fold >= (self.folds or 1):
             raise ValueError(f"fold: {self.fold} needs more folds; they count from 0")
-        if self.design.drives < (least := max(8, 2 * (self.folds or 1))):
+        if self.design.drives < (least := max(8 * len(self.boxes), 2 * (self.folds or 1))):
             raise ValueError(
                 f"design: {self.design.drives} drives are too few; use {least} or more"
             )
@@ -92,9 +94,17 @@ class NamedDrive(Options):
     frequency: Frequency
 
 
+class CaseSet(Box):
+    """Further fresh cases, which may lie outside the range; by default of the data's duration."""
+
+    waveforms: Waveforms = ("sine",)
+    duration: Duration | None = None
+
+
 class Scoring(Options):
     """The `cases` drawn afresh over the range, and named `drives`, which training never sees."""
 
     cases: Annotated[Count, Field(le=limits.DRIVES)] = 1000
     drives: Annotated[tuple[NamedDrive, ...], Field(max_length=100)] = ()
+    sets: Annotated[dict[str, CaseSet], Field(max_length=100)] = Field(default_factory=dict)
     seed: Seed = 0

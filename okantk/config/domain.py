@@ -1,6 +1,6 @@
 """The range of drives, radii and times that a model is trained on."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -26,6 +26,12 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
 
 _RANGE = BeforeValidator(_pair), AfterValidator(_ordered)
 Amplitude = Annotated[Pressure, Field(gt=0)]
+Waveform = Literal["sine", "tones", "chirp", "burst", "noise"]
+Waveforms = Annotated[
+    tuple[Waveform, ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    Field(min_length=1, max_length=100),
+]
 
 
 class Radii(Options):
@@ -69,23 +75,44 @@ class Radii(Options):
         return (" to " if self.between else ", ").join(show(value, "m") for value in self.values)
 
 
-class Domain(Options):
-    """Sine drives within two ranges, on `points` even times from 0 to `duration`."""
+class Box(Options):
+    """A range of peak amplitudes, and one of frequencies."""
 
     amplitude: Annotated[tuple[Amplitude, Amplitude], *_RANGE]
     frequency: Annotated[tuple[Frequency, Frequency], *_RANGE]
+
+    def describe(self) -> str:
+        """Name the ranges in words."""
+        amplitude, frequency = (
+            " to ".join(dict.fromkeys(show(end, unit) for end in pair))
+            for pair, unit in ((self.amplitude, "Pa"), (self.frequency, "Hz"))
+        )
+        return f"amplitude {amplitude} and frequency {frequency}"
+
+
+class Domain(Box):
+    """`waveforms` within the ranges, or `also` within others, on even times to `duration`."""
+
     initial_radius: Radii
     duration: Duration
     points: Annotated[Count, Field(ge=16, le=limits.TRAINING_POINTS)] = 2000
+    waveforms: Waveforms = ("sine",)
+    also: Annotated[tuple[Box, ...], Field(max_length=16)] = ()
 
     @model_validator(mode="after")
     def _resolved(self) -> Self:
-        if self.points - 1 < (needed := 4 * self.frequency[1] * self.duration):
+        highest = max(box.frequency[1] for box in self.boxes)
+        if self.points - 1 < (needed := 4 * highest * self.duration):
             raise ValueError(
-                f"points: {self.points} cannot resolve {show(self.frequency[1], 'Hz')} over "
+                f"points: {self.points} cannot resolve {show(highest, 'Hz')} over "
                 f"{show(self.duration, 's')}; four a period would be {needed + 1:.0f}"
             )
         return self
+
+    @property
+    def boxes(self) -> tuple[Box, ...]:
+        """The main ranges, then the others."""
+        return (self, *self.also)
 
     @property
     def time(self) -> np.ndarray:
@@ -94,12 +121,8 @@ class Domain(Options):
 
     def describe(self) -> str:
         """Name the range in words."""
-        amplitude, frequency = (
-            " to ".join(dict.fromkeys(show(end, unit) for end in pair))
-            for pair, unit in ((self.amplitude, "Pa"), (self.frequency, "Hz"))
-        )
+        kinds = ", ".join(dict.fromkeys(self.waveforms))
         return (
-            f"drives p0 − A sin(2πft) with amplitude {amplitude} and frequency {frequency}; "
-            f"initial radius {self.initial_radius.describe()}; "
-            f"duration up to {show(self.duration, 's')}"
+            f"{kinds} drives with {', or '.join(map(Box.describe, self.boxes))}; "
+            f"initial radius {self.initial_radius.describe()}; duration {show(self.duration, 's')}"
         )

@@ -30,15 +30,30 @@ class Experiment(Options):
     def _fits_together(self) -> Self:
         self.training.check(self.model)
         data, trunk = self.data, self.model.trunk
+        if self.model.window:
+            self._check_window(self.model.window)
+        elif longer := [n for n, s in self.test.sets.items() if (s.duration or 0) > data.duration]:
+            raise ValueError(
+                f"test.sets.{longer[0]}: only a model.window can go past data.duration"
+            )
         radius_basis = trunk.radius_basis if trunk else None
         if radius_basis and data.initial_radius.between and radius_basis.size > data.radii:
             raise ValueError(
                 f"model.trunk.radius_basis has {radius_basis.size} functions, "
                 f"which the {data.radii} of data.radii cannot determine"
             )
-        values = data.design.drives * (data.radius_count + 3) + 6 * self.test.cases
+        values = (
+            data.design.drives * ((4 if self.model.window else data.radius_count) + 3)
+            + 6 * self.test.cases
+        )
         limits.require_memory(10 * values * data.points, "data: this many cases")
         return self
+
+    def _check_window(self, window: int) -> None:
+        if window >= self.data.points:
+            raise ValueError(f"model.window: {window} steps are more than data.points has")
+        if self.model.trunk and self.model.trunk.radius_basis:
+            raise ValueError("model.trunk.radius_basis: with a window, the branch is told R0")
 
     @property
     def blueprint(self) -> Blueprint:

@@ -17,11 +17,11 @@ class KerasObject(BaseModel):
 
     name: str
 
-    def create(self, module: Any, base: type, **arguments: Any) -> Any:
-        """Construct the subclass of `base` that `module` has under this name."""
+    def create(self, offered: dict[str, Any], base: type, **arguments: Any) -> Any:
+        """Construct the subclass of `base` that is `offered` under this name."""
         classes = {
             name.lower(): found
-            for name, found in vars(module).items()
+            for name, found in offered.items()
             if isinstance(found, type) and issubclass(found, base) and found is not base
         }
         if (key := self.name.lower().replace("_", "")) not in classes:
@@ -58,7 +58,7 @@ class Stage(Options):
         if self.steps is None and self.time is None:
             raise ValueError("give 'steps' or 'time', or both")
         # Only Keras can judge these, so only these make validation import it.
-        usual = self.optimizer.name in ("adam", "adamw") and not self.optimizer.model_extra
+        usual = self.optimizer.name in ("adam", "adamw", "soap") and not self.optimizer.model_extra
         if self.schedule or not usual:
             self.make_optimizer()
         return self
@@ -66,13 +66,14 @@ class Stage(Options):
     def make_optimizer(self) -> Any:
         """Return a new Keras optimiser."""
         from okantk.backend import keras
+        from okantk.soap import Soap
 
         rate, schedules = self.learning_rate, keras.optimizers.schedules
         if self.schedule:
-            rate = self.schedule.create(schedules, schedules.LearningRateSchedule)
+            rate = self.schedule.create(vars(schedules), schedules.LearningRateSchedule)
         given = {"weight_decay": self.weight_decay, "global_clipnorm": self.clip_norm}
         return self.optimizer.create(
-            keras.optimizers,
+            {**vars(keras.optimizers), "soap": Soap},
             keras.optimizers.Optimizer,
             learning_rate=rate,
             **{key: value for key, value in given.items() if value is not None},

@@ -12,13 +12,17 @@ class Dataset:
 
     Attributes:
         pressure: `(m, n)`, absolute, in Pa.
-        initial_radius: `(k,)`, in m.
+        initial_radius: `(k,)`, in m; or `(m, 1)` for a windowed operator, where each has its own.
         deviation: `(m, k, n)`, R/R0 − 1, which is what operators learn.
+        velocity: `(m, k, n)`, in m/s, if windows are to be cut from it.
+        state: `(m, 3)`, if the rows are windows: the scaled state that each starts from.
     """
 
     pressure: np.ndarray
     initial_radius: np.ndarray
     deviation: np.ndarray
+    velocity: np.ndarray | None = None
+    state: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.pressure)

@@ -7,39 +7,64 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import qmc
 
-from okantk.config.data import Data, Grid, NamedDrive
-from okantk.config.domain import Domain, Radii
+from okantk.config.data import CaseSet, Data, Grid, NamedDrive, Sobol
+from okantk.config.domain import Box, Domain, Radii
+from okantk.data.mixture import dress
 from okantk.errors import ConfigError
 from okantk.physics.drives import Sine
+from okantk.physics.waves import Waves
 
 # Separate streams, so that equal seeds do not give related draws.
-_DESIGN, _SPLIT, _TEST = range(3)
+_DESIGN, _SPLIT, _TEST, _RADII, _CALIBRATION = range(5)
+Formula = Sine | Waves
+"""A drive with an amplitude and a frequency for each row."""
 
 
 class Cases(NamedTuple):
     """Drives, each with its own initial radius, `(m,)`."""
 
-    drive: Sine
+    drive: Formula
     initial_radius: np.ndarray
 
 
-def design_drives(data: Data) -> Sine:
-    """Return all the drives of the design."""
+def design_drives(data: Data) -> Formula:
+    """Return all the drives of the design. A range under `also` gets a third of the main one's."""
     design = data.design
     if isinstance(design, Grid):
         amplitudes = np.unique(np.linspace(*data.amplitude, design.amplitudes))
         frequencies = np.unique(np.linspace(*data.frequency, design.frequencies))
         return Sine(*(axis.ravel() for axis in np.meshgrid(amplitudes, frequencies)))
-    sequence = qmc.Sobol(2, rng=np.random.default_rng([_DESIGN, data.seed]))
-    unit = sequence.random_base2(math.ceil(math.log2(design.drives)))[: design.drives].T
+    random = np.random.default_rng([_DESIGN, data.seed])
+    if data.waveforms == ("sine",) and not data.also:
+        return _sobol(design, data, design.drives, random)
+    others = [design.drives // (3 + len(data.also))] * len(data.also)
+    counts = zip(data.boxes, [design.drives - sum(others), *others], strict=True)
+    return Waves.join(
+        [
+            dress(_sobol(design, box, count, random), box, data.waveforms, data.duration, random)
+            for box, count in counts
+        ]
+    )
+
+
+def _sobol(design: Sobol, box: Box, count: int, random: np.random.Generator) -> Sine:
+    unit = qmc.Sobol(2, rng=random).random_base2(math.ceil(math.log2(count)))[:count].T
     widen = np.array([1 - design.margin, 1 + design.margin])
-    amplitude, frequency = widen * data.amplitude, widen * data.frequency
+    amplitude, frequency = widen * box.amplitude, widen * box.frequency
     return Sine(
         np.interp(unit[0], [0, 1], amplitude),
         np.exp(np.interp(unit[1], [0, 1], np.log(frequency)))
         if design.log_frequency
         else np.interp(unit[1], [0, 1], frequency),
     )
+
+
+def own_radii(data: Data, count: int) -> np.ndarray:
+    """Return one radius for each of `count` drives, `(count, 1)`, over a slightly wider range."""
+    random, radii = np.random.default_rng([_RADII, data.seed, count]), data.initial_radius
+    if radii.between is None:
+        return random.choice(radii.values, (count, 1))
+    return np.exp(random.uniform(*np.log(np.multiply(radii.between, [0.98, 1.02])), (count, 1)))
 
 
 def design_radii(data: Data) -> np.ndarray:
@@ -53,7 +78,7 @@ def design_radii(data: Data) -> np.ndarray:
     return low * (high / low) ** position
 
 
-def split_drives(data: Data, held_out: Sequence[NamedDrive] = ()) -> tuple[Sine, Sine]:
+def split_drives(data: Data, held_out: Sequence[NamedDrive] = ()) -> tuple[Formula, Formula]:
     """Return the training and the validation drives. Neither has any that are `held_out`."""
     drives = design_drives(data)
     order = np.random.default_rng([_SPLIT, data.seed]).permutation(len(drives))
@@ -71,11 +96,22 @@ def split_drives(data: Data, held_out: Sequence[NamedDrive] = ()) -> tuple[Sine,
     return drives[order[~validates]], drives[order[validates]]
 
 
-def fresh_cases(domain: Domain, count: int, seed: int) -> Cases:
-    """Draw amplitude, frequency and radius uniformly over the range, off any grid."""
-    random = np.random.default_rng([_TEST, seed])
-    drive = Sine(random.uniform(*domain.amplitude, count), random.uniform(*domain.frequency, count))
-    radii = domain.initial_radius
+def fresh_cases(domain: Domain, count: int, seed: int, within: CaseSet | None = None) -> Cases:
+    """Draw amplitude, frequency and radius uniformly; by default in the main ranges."""
+    return _draw(domain, count, np.random.default_rng([_TEST, seed]), within)
+
+
+def calibration_cases(domain: Domain, count: int) -> Cases:
+    """Draw cases that neither training nor any test has."""
+    return _draw(domain, count, np.random.default_rng([_CALIBRATION, 0]), None)
+
+
+def _draw(domain: Domain, count: int, random: np.random.Generator, within: CaseSet | None) -> Cases:
+    box, radii = within or domain, domain.initial_radius
+    sines = Sine(random.uniform(*box.amplitude, count), random.uniform(*box.frequency, count))
+    drive: Formula = sines
+    if box.waveforms != ("sine",):
+        drive = dress(sines, box, box.waveforms, box.duration or domain.duration, random)
     if radii.between:
         return Cases(drive, random.uniform(*radii.between, count))
     return Cases(drive, random.choice(radii.values, count))

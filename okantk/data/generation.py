@@ -8,11 +8,10 @@ import numpy as np
 from okantk.config.data import Data, NamedDrive
 from okantk.data.cache import Arrays, cache_key, cached
 from okantk.data.dataset import Dataset, Split
-from okantk.data.design import design_radii, split_drives
+from okantk.data.design import Formula, design_radii, own_radii, split_drives
 from okantk.errors import SimulationError
 from okantk.interfaces.equation import Equation
 from okantk.monitor import Monitor
-from okantk.physics.drives import Sine
 from okantk.physics.solver import solve
 
 _MOST_FAILED = 0.1
@@ -20,12 +19,19 @@ _PROBES = 64
 
 
 def generate(
-    equation: Equation, data: Data, held_out: Sequence[NamedDrive], monitor: Monitor
+    equation: Equation,
+    data: Data,
+    held_out: Sequence[NamedDrive],
+    monitor: Monitor,
+    windowed: bool = False,
 ) -> tuple[Split, list[dict[str, float]]]:
-    """Return the split, and the drives left out of it because they failed at some radius."""
+    """Return the split, and the drives left out of it because they failed at some radius.
+
+    For a `windowed` operator, each drive has one radius of its own, and the velocity is kept.
+    """
     datasets, failures = [], []
     for name, drive in zip(Split._fields, split_drives(data, held_out), strict=True):
-        dataset, failed = _solve_design(equation, data, drive, name, monitor)
+        dataset, failed = _solve_design(equation, data, drive, name, monitor, windowed)
         lost = [
             {"amplitude": float(drive.amplitude[row]), "frequency": float(drive.frequency[row])}
             for row in np.flatnonzero(failed)
@@ -44,26 +50,40 @@ def generate(
 
 
 def _solve_design(
-    equation: Equation, data: Data, drive: Sine, name: str, monitor: Monitor
+    equation: Equation, data: Data, drive: Formula, name: str, monitor: Monitor, windowed: bool
 ) -> tuple[Dataset, np.ndarray]:
-    radii, time = design_radii(data), data.time
-    rows, radius = np.arange(len(drive)).repeat(len(radii)), np.tile(radii, len(drive))
-    run = partial(solve, equation, drive, time=time, tolerance=data.tolerance, dtype="float32")
+    radii, time = own_radii(data, len(drive)) if windowed else design_radii(data), data.time
+    each = np.broadcast_to(radii, (len(drive), radii.shape[-1]))
+    rows, radius = np.arange(len(drive)).repeat(each.shape[1]), each.ravel()
+    run = partial(
+        solve,
+        equation,
+        drive,
+        time=time,
+        tolerance=data.tolerance,
+        velocity=windowed,
+        dtype="float32",
+    )
 
     def compute() -> Arrays:
         with monitor.task(f"solving {len(rows):,} {name} cases") as update:
             solution = run(radius, drive_rows=rows, progress=update)
-        deviation = solution.radius.reshape(len(drive), len(radii), -1)
-        deviation /= radii[:, None]
-        deviation -= 1
-        failed = np.asarray(solution.failed.reshape(len(drive), -1).any(axis=1))
-        return {"deviation": deviation[~failed] if failed.any() else deviation, "failed": failed}
+        curves = {"deviation": solution.radius.reshape(*each.shape, -1)}
+        curves["deviation"] /= each[..., None]
+        curves["deviation"] -= 1
+        if solution.velocity is not None:
+            curves["velocity"] = solution.velocity.reshape(*each.shape, -1)
+        failed = np.asarray(solution.failed.reshape(each.shape).any(axis=1))
+        kept = ~failed if failed.any() else slice(None)  # A slice, unlike a mask, copies nothing.
+        return {"failed": failed, **{key: values[kept] for key, values in curves.items()}}
 
     # A few solved cases put into the key what no option or source file shows: the solver
     # itself, and whatever the equation imports.
     probes = np.linspace(0, len(rows) - 1, _PROBES).astype(int)
     probed = run(radius[probes], drive_rows=rows[probes]).radius
-    inputs = (drive.amplitude, drive.frequency, radii, time, np.array(data.tolerance))
+    inputs = (*drive.tables(0.0, 0.0).per_row, radii, time, np.array([data.tolerance, windowed]))
     arrays = cached(cache_key(equation, *inputs, probed), compute, monitor)
-    pressure = drive.sample(time, equation.ambient_pressure)[~arrays["failed"]].astype("float32")
-    return Dataset(pressure, radii, arrays["deviation"]), arrays["failed"]
+    good = ~arrays["failed"]
+    pressure = drive.sample(time, equation.ambient_pressure).astype("float32")[good]
+    radii = radii[good] if windowed else radii
+    return Dataset(pressure, radii, arrays["deviation"], arrays.get("velocity")), ~good

@@ -13,7 +13,7 @@ from okantk.evaluation.figures import spectrum
 from okantk.evaluation.page import panels, write_page
 from okantk.evaluation.tables import Table
 from okantk.interfaces.network import Edge
-from okantk.models import DeepOperator, Operator
+from okantk.models import DeepOperator, Operator, WindowedOperator
 from okantk.units import show
 
 _DRIVES = 512
@@ -22,11 +22,18 @@ _FUNCTIONS = 6
 
 def explain_model(model: Operator, path: Path, count: int) -> list[Table]:
     """Write a page with the `count` chief edges of each network, and return its tables."""
+    windowed, domain = isinstance(model, WindowedOperator), model.blueprint.domain
+    cases = fresh_cases(domain, _DRIVES, seed=0)
+    pressure = cases.drive.sample(model.time, model.blueprint.equation.ambient_pressure)
+    features = (
+        _window_features(model, pressure, cases.initial_radius)
+        if windowed
+        else model.encode(pressure)
+    )
+    model = model.window if windowed else model
     architecture, domain = model.blueprint.architecture, model.blueprint.domain
     if not (isinstance(model, DeepOperator) and architecture.branch and architecture.trunk):
         raise OkantkError("Only a model with a branch and a trunk has functions to explain.")
-    drives = fresh_cases(domain, _DRIVES, seed=0).drive
-    features = model.encode(drives.sample(model.time, model.blueprint.equation.ambient_pressure))
     radii = np.array(domain.initial_radius.values)
     coefficients = model.coefficients(features)
     mode_sizes = np.linalg.norm(model.mode_weights(coefficients), axis=(0, 1))
@@ -50,6 +57,16 @@ def explain_model(model: Operator, path: Path, count: int) -> list[Table]:
     )
     write_page(path, "What the model has learned", paragraphs, tables, drawn)
     return tables
+
+
+def _window_features(model: WindowedOperator, pressure: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """Return what the branch sees in a window halfway through each rollout."""
+    first, rest = (pressure.shape[1] - model.steps - 1) // 2, rest.astype("float32")
+    radius, velocity = (np.asarray(values)[:, first] for values in model.advance(pressure, rest))
+    state = model.scales.state(radius / rest - 1, velocity * model.spacing / rest, rest)
+    return np.column_stack(
+        [model.window.encode(pressure[:, first : first + model.steps + 1]), state]
+    )
 
 
 def _draw_edges(edges: Sequence[Edge]) -> Figure:

@@ -35,16 +35,18 @@ def in_amplitude(model: Operator) -> Comparison:
 
 
 def in_time(model: Operator) -> Comparison | None:
-    """Evaluate the trunk past the trained duration, at the lowest amplitude.
+    """Run past the trained duration, at the lowest amplitude.
 
-    The branch sees the trained stretch of the waveform. A model with no trunk has no output
-    there, and gives None.
+    A windowed model rolls on. Otherwise the trunk is evaluated there, and the branch sees the
+    trained stretch of the waveform. A model with no trunk has no output there, and gives None.
     """
-    if not isinstance(model, DeepOperator):
-        return None
     domain, equation = model.blueprint.domain, model.blueprint.equation
     cases = _cases(model, domain.amplitude[:1], _frequencies(model, 0.3))
-    time = model.time[1] * np.arange(round(_LONGER * domain.points))
+    time = model.spacing * np.arange(round(_LONGER * domain.points))
+    if model.grid_for(time[-1]) is not None:
+        return compare([model], cases, time)
+    if not isinstance(model, DeepOperator):
+        return None
     features = model.encode(cases.drive.sample(model.time, equation.ambient_pressure))
     radius = ops.convert_to_tensor(cases.initial_radius, "float32")
     deviation = np.asarray(model.decode(model.coefficients(features), radius, time))

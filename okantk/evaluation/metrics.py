@@ -79,17 +79,27 @@ class Comparison:
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def compare(models: Sequence[Operator], cases: Cases) -> Comparison:
+def compare(models: Sequence[Operator], cases: Cases, time: np.ndarray | None = None) -> Comparison:
     """Solve the cases, and predict them by the mean of the models."""
-    equation, time = models[0].blueprint.equation, models[0].time
+    equation, time = models[0].blueprint.equation, models[0].time if time is None else time
     limits.require_memory(64 * len(time) * len(cases.drive), f"{len(cases.drive):,} test cases")
     guess = np.mean([network_radius(model, *cases, time) for model in models], axis=0)
     return Comparison.of_solved(cases, time, solve(equation, *cases, time), guess)
 
 
 def score(models: Sequence[Operator], scoring: Scoring) -> tuple[Comparison, dict[str, Any]]:
-    """Return the comparison on fresh cases, and the `test` and `drives` of `metrics.json`."""
+    """Return the comparison on fresh cases, and the scores for `metrics.json`."""
     domain = models[0].blueprint.domain
     fresh = compare(models, fresh_cases(domain, scoring.cases, scoring.seed))
     named = scoring.drives and compare(models, named_cases(scoring.drives, domain.initial_radius))
-    return fresh, {"test": fresh.summary(), "drives": named.by_case() if named else []}
+    sets = {}
+    for name, within in scoring.sets.items():
+        time = models[0].grid_for(within.duration or domain.duration)
+        sets[name] = compare(
+            models, fresh_cases(domain, scoring.cases, scoring.seed, within), time
+        ).summary()
+    return fresh, {
+        "test": fresh.summary(),
+        "sets": sets,
+        "drives": named.by_case() if named else [],
+    }

@@ -60,6 +60,14 @@ def drive_table(title: str, cases: list[dict[str, float]]) -> Table:
 def run_tables(metrics: dict[str, Any]) -> list[Table]:
     """Return the tables of a run's `metrics.json`."""
     tables = [error_table(metrics["test"])]
+    if sets := metrics["sets"]:
+        rows = [
+            [name, *(f"{found['radius'][key]:.3g}" for key in STATISTICS)]
+            for name, found in sets.items()
+        ]
+        tables.append(
+            Table("Relative error of R in %, on other sets", ["set", *STATISTICS.values()], rows)
+        )
     if metrics["drives"]:
         tables.append(drive_table("Named drives, at their worst radius", metrics["drives"]))
     return tables

@@ -6,6 +6,7 @@ from okantk.models.operator import Operator
 from okantk.models.skip import SkipPath
 from okantk.models.trunk import TrunkFunctions, add_basis_parameters
 from okantk.models.waveform import WaveformOperator
+from okantk.models.windowed import WindowedOperator
 
 __all__ = [
     "DeepOperator",
@@ -15,5 +16,6 @@ __all__ = [
     "SkipPath",
     "TrunkFunctions",
     "WaveformOperator",
+    "WindowedOperator",
     "add_basis_parameters",
 ]

@@ -14,6 +14,8 @@ from okantk.models.operator import Operator, constant
 from okantk.models.skip import SkipPath
 from okantk.models.trunk import TrunkFunctions
 
+_NARROW = 8
+
 
 class Layout(Options):
     """The sizes and parts that a strategy settles on, once it has seen the data."""
@@ -41,10 +43,11 @@ class DeepOperator(Operator):
         if architecture.branch is None or architecture.trunk is None:
             raise ValueError("A DeepOperator needs a branch and a trunk.")
         self.encoder = PressureEncoder(blueprint, layout.pressure_modes)
-        inputs, self.skip = self.encoder.size, None
+        self.state_size = 3 if architecture.window else 0
+        inputs, self.skip = self.encoder.size + self.state_size, None
         if layout.skip_degree is not None:
             self.skip = SkipPath(inputs, layout.width, layout.skip_degree)
-            inputs += self.skip.leading
+            inputs += 0 if self.state_size else self.skip.leading
         self.branch = architecture.branch.build((inputs,), layout.width)
         self.trunk = TrunkFunctions(architecture.trunk, blueprint.domain, layout.trunk_modes)
         self.trunk.trainable = not layout.fixed_trunk
@@ -62,7 +65,7 @@ class DeepOperator(Operator):
 
     def branch_inputs(self, features: Tensor) -> Tensor:
         """Return what the branch network sees."""
-        if self.skip is None:
+        if self.skip is None or self.state_size:
             return 0.5 * features
         # The skip path has taken the part that varies quickly with the features. Scaling them
         # down leads the network to the smooth coordinates, and it generalises better.
@@ -116,6 +119,27 @@ class DeepOperator(Operator):
             deviation = self.deviation_on_grid(self.encode(pressure[rows]), radii)
             result[rows] = value * (1 + np.asarray(deviation)[:, 0])
         return result
+
+    def _radius(self, pressure: Tensor, initial_radius: Tensor) -> Tensor:
+        count, size = self.trunk.radial_size, self.trunk.size
+        if count <= _NARROW:
+            return super()._radius(pressure, initial_radius)
+        # Most of the cost is in the core, and radii that lie close together use few of its splines.
+        coefficients = self.coefficients(self.encode(pressure)) * self.output_scale
+        radial = self.trunk.radial(initial_radius)
+        used = ops.cast(ops.any(radial != 0, axis=0), "int32")
+        first = ops.minimum(ops.argmax(used), count - _NARROW)
+
+        def weights(first: Tensor, span: int) -> Tensor:
+            core = ops.slice(self.core, (0 * first, first * size), (self.layout.width, span * size))
+            mixed = ops.reshape(ops.matmul(coefficients, core), (-1, span, size))
+            active = ops.slice(radial, (0 * first, first), (radial.shape[0], span))
+            return ops.sum(mixed * active[:, :, None], 1)
+
+        fits = ops.sum(ops.slice(used, (first,), (_NARROW,))) == ops.sum(used)
+        found = ops.cond(fits, lambda: weights(first, _NARROW), lambda: weights(0, count))
+        output = ops.matmul(found, ops.transpose(self.trunk.modes(initial_radius)))
+        return initial_radius[:, None] * (1 + self._finish(output))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "layout": self.layout.model_dump()}

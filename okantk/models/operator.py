@@ -7,7 +7,8 @@ import numpy as np
 
 from okantk import backend, ops
 from okantk.backend import keras
-from okantk.config.blueprint import Blueprint
+from okantk.batching import in_batches
+from okantk.config.blueprint import Blueprint, Calibration
 from okantk.config.domain import Radii
 from okantk.errors import OkantkError
 from okantk.files import check_version
@@ -20,15 +21,19 @@ class Operator(keras.Model):
     """Maps `{"pressure": (m, n) Pa, "initial_radius": (m,) m}` to the radius, `(m, n)` m.
 
     The pressure is absolute, on the times `self.time`. This is the bare network: it does not
-    check that a query is in `blueprint.domain`, as `okantk.predict` does.
+    check its answers, as `okantk.predict` does.
     """
 
-    batch_rows = 1024
+    batch_rows = 512
     """How many waveforms `predict` takes at once."""
 
-    def __init__(self, blueprint: Blueprint, **kwargs: Any) -> None:
+    def __init__(
+        self, blueprint: Blueprint, calibration: dict | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.blueprint = blueprint
+        self.calibration = None if calibration is None else Calibration(**calibration)
+        self._compiled_radius: Any = None
         self.output_scale = constant(self, "output_scale", (), 1.0)
         self.built = True
 
@@ -36,6 +41,15 @@ class Operator(keras.Model):
     def time(self) -> np.ndarray:
         """The `(n,)` times of the pressure and of the radius, in s."""
         return self.blueprint.domain.time
+
+    @property
+    def spacing(self) -> float:
+        """The time between samples, in s."""
+        return float(self.time[1])
+
+    def grid_for(self, duration: float) -> np.ndarray | None:
+        """Return the times to run on so as to cover `duration`, or None if the model cannot."""
+        return self.time if duration <= self.blueprint.domain.duration * (1 + 1e-6) else None
 
     def encode(self, pressure: Tensor) -> Tensor:
         """Return the fixed features of `(m, n)` pressures, which training computes once."""
@@ -50,14 +64,17 @@ class Operator(keras.Model):
         raise NotImplementedError
 
     def call(self, inputs: dict[str, Tensor]) -> Tensor:
+        pressure, radius = self._unpack(inputs)
+        return radius[:, None] * (1 + self.deviation(self.encode(pressure), radius))
+
+    def _unpack(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         if not isinstance(inputs, dict) or not {"pressure", "initial_radius"} <= set(inputs):
             raise OkantkError("Expected a dict with the keys 'pressure' and 'initial_radius'.")
         pressure, radius = (
             ops.cast(inputs[key], self.compute_dtype) for key in ("pressure", "initial_radius")
         )
         self._require_points(tuple(pressure.shape))
-        radius = ops.reshape(radius, (-1,)) + ops.zeros_like(pressure[:, 0])
-        return radius[:, None] * (1 + self.deviation(self.encode(pressure), radius))
+        return pressure, ops.reshape(radius, (-1,)) + ops.zeros_like(pressure[:, 0])
 
     def compute_output_shape(self, input_shape: dict[str, Any]) -> tuple[int | None, int]:
         return input_shape["pressure"][0], self.blueprint.domain.points
@@ -70,12 +87,14 @@ class Operator(keras.Model):
         return super().predict(x, batch_size, *args, **kwargs)
 
     def radius(self, pressure: np.ndarray, initial_radius: np.ndarray) -> np.ndarray:
-        """Return the radius for one batch of NumPy arrays, by the quickest route."""
-        inputs = {"pressure": pressure, "initial_radius": initial_radius}
-        single = {key: value.astype("float32", copy=False) for key, value in inputs.items()}
-        if backend.NAME == "tensorflow":  # Tracing would cost more than it saves.
-            return np.asarray(self(single))
-        return self.predict_on_batch(single)
+        """Return the radius for NumPy arrays, compiled, and without the overheads of `predict`."""
+        if self._compiled_radius is None:
+            compiled = backend.jit(backend.pure(self._radius, self.weights))
+            self._compiled_radius = lambda *batch: compiled(backend.values_of(self.weights), *batch)
+        return in_batches(self._compiled_radius, (pressure, initial_radius), self.batch_rows)
+
+    def _radius(self, pressure: Tensor, initial_radius: Tensor) -> Tensor:
+        return self.call({"pressure": pressure, "initial_radius": initial_radius})
 
     def get_config(self) -> dict[str, Any]:
         # Plain data alone: components are found by name among the plugins, never imported.
@@ -83,6 +102,7 @@ class Operator(keras.Model):
             "name": self.name,
             "format_version": FORMAT_VERSION,
             "blueprint": self.blueprint.model_dump(mode="json"),
+            "calibration": self.calibration and self.calibration.model_dump(),
         }
 
     @classmethod

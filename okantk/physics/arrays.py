@@ -1,5 +1,6 @@
-"""Checks on the arrays that users pass, and two small routines that compile."""
+"""Checks on the arrays that users pass, and small routines that compile."""
 
+import math
 from collections.abc import Callable, Sequence, Sized
 
 import numpy as np
@@ -71,3 +72,15 @@ def polynomial(coefficients: Sequence[Tensor], x: Tensor) -> Tensor:
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
     return total
+
+
+def sin_cos(turns: Tensor) -> tuple[Tensor, Tensor]:
+    """Return sin and cos of 2π·turns to 1e-15, by series in the half angle.
+
+    XLA vectorises this, but not its own float64 sine, which would take most of the solver's time.
+    """
+    half = math.pi * (turns - ops.floor(turns + 0.5))
+    square = -half * half
+    sin = half * polynomial([1 / math.factorial(2 * i + 1) for i in range(10)], square)
+    cos = polynomial([1 / math.factorial(2 * i) for i in range(11)], square)
+    return 2 * sin * cos, 1 - 2 * sin * sin

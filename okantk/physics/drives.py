@@ -14,11 +14,21 @@ from numpy.typing import ArrayLike
 from okantk import ops
 from okantk.errors import OkantkError
 from okantk.interfaces.component import Tensor
-from okantk.physics.arrays import as_array, as_time, common_length, last_at_or_before, polynomial
+from okantk.physics.arrays import (
+    as_array,
+    as_time,
+    common_length,
+    last_at_or_before,
+    polynomial,
+    sin_cos,
+)
 
 Rows = slice | np.ndarray
 _KNOTS = 2048  # A sampled drive reaches the solver in tables of this fixed size.
 _DEGREE = 5  # At 18 samples a period, a cubic would err by 2e-5 of the amplitude.
+FINEST = 0.15
+"""The cycles per sample up to which even samples hold a waveform."""
+_MOST_LOST = 1e-4  # Of a sampled drive's spread, when it is sampled anew.
 
 
 class Tables(NamedTuple):
@@ -40,6 +50,8 @@ class Drive(ABC):
 
     start = 0.0
     stop = math.inf
+    band_doubt = 0.0
+    """The relative uncertainty of `band`."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -48,8 +60,12 @@ class Drive(ABC):
     def __getitem__(self, rows: Rows) -> Drive: ...
 
     @abstractmethod
-    def sample(self, time: np.ndarray, ambient_pressure: float) -> np.ndarray:
-        """Return the absolute pressure in Pa, `(m, n)`, at the `n` times."""
+    def sample(self, time: np.ndarray, ambient_pressure: float, rate: bool = False) -> np.ndarray:
+        """Return the absolute pressure in Pa, `(m, n)`, at the `n` times, or else its `rate`."""
+
+    @abstractmethod
+    def band(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's lowest and highest frequency, in Hz."""
 
     @abstractmethod
     def tables(self, start: float, ambient_pressure: float) -> Tables:
@@ -66,7 +82,11 @@ class Drive(ABC):
 
     def effort(self) -> np.ndarray:
         """Return a guess, `(m,)`, at each row's cost, so that like rows are solved together."""
-        return np.zeros(len(self))
+        return self.band()[1]
+
+    def resolved_by(self, time: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """Return, `(m,)`, whether the `samples` at these even times hold all of the waveform."""
+        return self.band()[1] * (time[1] - time[0]) <= FINEST
 
 
 class Sine(Drive):
@@ -91,12 +111,24 @@ class Sine(Drive):
     def __getitem__(self, rows: Rows) -> Sine:
         return Sine(self.amplitude[rows], self.frequency[rows])
 
-    def sample(self, time: np.ndarray, ambient_pressure: float) -> np.ndarray:
-        pressure = np.multiply.outer(2 * np.pi * self.frequency, time)
-        np.sin(pressure, out=pressure)
-        pressure *= -self.amplitude[:, None]
-        pressure += ambient_pressure
-        return pressure
+    def sample(self, time: np.ndarray, ambient_pressure: float, rate: bool = False) -> np.ndarray:
+        speed, size = 2 * np.pi * self.frequency[:, None], -self.amplitude[:, None]
+        if rate:
+            return size * speed * np.cos(speed * time)
+        block = math.isqrt(len(time)) + 1
+        within, starts = time[:block] - time[0], time[::block]
+        if np.abs((starts[:, None] + within).ravel()[: len(time)] - time).max() > 1e-15 * time[-1]:
+            return ambient_pressure + size * np.sin(speed * time)
+        # On even times, sin(a + b) takes only about √n sines for each row.
+        outer, inner = speed * starts, speed * within
+        left = np.stack(
+            [size * np.sin(outer), size * np.cos(outer), 0 * outer + ambient_pressure], 2
+        )
+        right = np.stack([np.cos(inner), np.sin(inner), np.ones_like(inner)], 1)
+        return (left @ right).reshape(len(self), -1)[:, : len(time)]
+
+    def band(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.frequency, self.frequency
 
     def tables(self, start: float, ambient_pressure: float) -> Tables:
         return Tables((np.array(ambient_pressure),), (self.amplitude, self.frequency))
@@ -106,13 +138,10 @@ class Sine(Drive):
         (ambient,), (amplitude, frequency) = tables
 
         def at(t: Tensor) -> tuple[Tensor, Tensor]:
-            sin, cos = _sin_cos(frequency * t)
+            sin, cos = sin_cos(frequency * t)
             return ambient - amplitude * sin, -2 * math.pi * frequency * amplitude * cos
 
         return Piece(time + 0.25 / frequency, at)
-
-    def effort(self) -> np.ndarray:
-        return self.frequency
 
 
 class Sampled(Drive):
@@ -122,6 +151,8 @@ class Sampled(Drive):
         time: `(n,)` increasing times in s, evenly spaced or not.
         pressure: `(m, n)` or `(n,)` absolute far-field pressure in Pa.
     """
+
+    band_doubt = 0.03
 
     def __init__(self, time: ArrayLike, pressure: ArrayLike) -> None:
         self.time = as_time(time)
@@ -145,8 +176,34 @@ class Sampled(Drive):
 
         return make_interp_spline(self.time, self.pressure.T, k=min(_DEGREE, len(self.time) - 1))
 
-    def sample(self, time: np.ndarray, ambient_pressure: float) -> np.ndarray:
-        return self.pressure if np.array_equal(time, self.time) else self._spline(time).T
+    def sample(self, time: np.ndarray, ambient_pressure: float, rate: bool = False) -> np.ndarray:
+        return self.pressure if self._has(time) and not rate else self._spline(time, int(rate)).T
+
+    def band(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the root mean square frequency, as both."""
+        steps = np.diff(self.time)
+        weights = steps / steps.sum()
+        level = self.pressure[:, 1:] - (self.pressure[:, 1:] @ weights)[:, None]
+        power, slope_power = level**2 @ weights, np.diff(self.pressure) ** 2 @ (weights / steps**2)
+        frequency = np.sqrt(slope_power / np.maximum(power, 1e-300)) / (2 * np.pi)
+        return frequency, frequency
+
+    def effort(self) -> np.ndarray:
+        return np.zeros(len(self))  # The samples set the steps.
+
+    def resolved_by(self, time: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        smooth = super().resolved_by(time, samples)
+        if self._has(time):
+            return smooth
+        covered = self.time <= time[-1]
+        original = self.pressure[:, covered]
+        lost = Sampled(time, samples).sample(self.time[covered], 0.0) - original
+        return smooth & (np.sqrt(np.mean(lost**2, 1)) <= _MOST_LOST * original.std(1))
+
+    def _has(self, time: np.ndarray) -> bool:
+        """Return whether these are the drive's own times, but for rounding."""
+        slack = 1e-9 * (self.stop - self.start) / len(self.time)
+        return len(time) == len(self.time) and np.allclose(time, self.time, rtol=0, atol=slack)
 
     def breaks(self) -> np.ndarray:
         return self.time[_KNOTS - 1 :: _KNOTS - 1]
@@ -175,15 +232,3 @@ class Sampled(Drive):
 
         # A step ends at the next sample, so that no pulse is stepped over, however short.
         return Piece(ops.take(knots, interval + 1), at)
-
-
-def _sin_cos(turns: Tensor) -> tuple[Tensor, Tensor]:
-    """Return sin and cos of 2π·turns to 1e-15, by series in the half angle.
-
-    XLA vectorises this, but not its own float64 sine, which would take most of the solver's time.
-    """
-    half = math.pi * (turns - ops.floor(turns + 0.5))
-    square = -half * half
-    sin = half * polynomial([1 / math.factorial(2 * i + 1) for i in range(10)], square)
-    cos = polynomial([1 / math.factorial(2 * i) for i in range(11)], square)
-    return 2 * sin * cos, 1 - 2 * sin * sin

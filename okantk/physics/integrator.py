@@ -28,6 +28,7 @@ class Progress(NamedTuple):
     step_size: Tensor
     state: State
     failed: Tensor
+    extremes: tuple[Tensor, ...]
 
 
 @lru_cache(maxsize=32)
@@ -48,7 +49,7 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
         tolerance: Tensor,
     ) -> tuple[Progress, list[Tensor]]:
         scales = equation.scales(initial_radius, duration)
-        rows = initial_radius.shape[0]
+        rows, units = initial_radius.shape[0], (scales.length, scales.length / scales.time)
         # Errors are relative down to these sizes, so they do not depend on the equation's units.
         radius = initial_radius / scales.length
         floors = (
@@ -98,6 +99,7 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
                 step_size,
                 tuple(map(kept, taken.state, now.state)),
                 now.failed | (step_size < _SMALLEST_STEP * duration),
+                now.extremes and _extremes(now.extremes, record, units),
             )
             log = [
                 ops.slice_update(column, (count, 0 * count), entry[None])
@@ -110,11 +112,24 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
         log = [blank + float("inf"), *[blank] * (1 + 5 * components)]
         start = (ops.zeros((), "int32"), progress, first, log)
         _, progress, _, log = ops.while_loop(unfinished, attempt, start)
-        units = (scales.length, scales.length / scales.time)
         values = _read_off(log, times)
         return progress, [ops.transpose(v * unit) for v, unit in zip(values, units, strict=False)]
 
     return backend.jit(advance)
+
+
+def _extremes(
+    so_far: tuple[Tensor, ...], record: list[Tensor], units: tuple[Tensor, ...]
+) -> tuple[Tensor, ...]:
+    """Update the largest R, the smallest R and the largest |Ṙ| from points within a step."""
+    largest, smallest, fastest = so_far
+    for theta in (0.0, 0.25, 0.5, 0.75, 1.0):
+        radius, velocity = (
+            polynomial(record[i : i + 5], theta) * u for i, u in zip((2, 7), units, strict=True)
+        )
+        largest, smallest = ops.maximum(largest, radius), ops.minimum(smallest, radius)
+        fastest = ops.maximum(fastest, ops.abs(velocity))
+    return largest, smallest, fastest
 
 
 def _read_off(log: list[Tensor], times: Tensor) -> list[Tensor]:

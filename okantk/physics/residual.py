@@ -77,12 +77,14 @@ def trajectory_residual(
 
 def _interpolate(samples: list[Tensor], position: float, order: int) -> Tensor:
     """Evaluate a derivative of the polynomial through the samples, at a fraction of the step."""
-    return sum(w * sample for w, sample in zip(_weights(position, order), samples, strict=True))
+    weights = lagrange_weights(STENCIL, _BEFORE + position, order)
+    return sum(weight * sample for weight, sample in zip(weights, samples, strict=True))
 
 
 @cache
-def _weights(position: float, order: int) -> list[float]:
-    nodes = np.arange(STENCIL) - _BEFORE - position
+def lagrange_weights(size: int, position: float, order: int) -> list[float]:
+    """Return the weights on samples at 0, 1, ... that give a derivative at `position`."""
+    nodes = np.arange(size) - position
     lagrange = []
     for index, node in enumerate(nodes):
         others = np.delete(nodes, index)

@@ -1,12 +1,12 @@
 """Solve an equation for a batch of drives and initial radii, in float64."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from okantk import backend, ops
+from okantk.batching import for_each, padded_width
 from okantk.interfaces.equation import Equation
 from okantk.physics.drives import Drive, Tables
 from okantk.physics.integrator import STEPS_PER_CALL, TIMES_PER_CALL, Progress, compile_advance
@@ -15,16 +15,18 @@ TOLERANCE = 1e-9
 MAX_STEPS = 2_000_000
 """A trajectory fails if it needs more steps than this between two reloads of times or tables."""
 
-# Batches are padded to one of two sizes, so that a new batch size compiles nothing new.
-_FEW, _MANY = (8, 128) if backend.ON_CPU else (128, 8192)
-
 
 @dataclass(frozen=True)
 class Solution:
-    """`radius` in m and `velocity` in m/s, `(m, n)`. Rows that `failed`, `(m,)`, are all NaN."""
+    """`radius` in m and `velocity` in m/s, `(m, n)`. Rows that `failed`, `(m,)`, are all NaN.
+
+    With the velocity come the `extremes`, `(3, m)`: the largest R, the smallest R and the largest
+    |Ṙ| along the solver's own steps, so that a collapse between two of the times counts.
+    """
 
     radius: np.ndarray
     velocity: np.ndarray | None
+    extremes: np.ndarray
     failed: np.ndarray
 
 
@@ -54,28 +56,24 @@ def solve(
     count = len(initial_radius)
     source = np.arange(count) if drive_rows is None else drive_rows
     results = [np.empty((count, len(time)), dtype) for _ in range(1 + velocity)]
-    failed = np.zeros(count, bool)
+    failed, extremes = np.zeros(count, bool), np.empty((3 * velocity, count))
     order = np.argsort(drive.effort()[source], kind="stable")
-    width = _FEW if count <= 4 * _FEW else _MANY
+    width = padded_width(count)
 
     def solve_chunk(rows: np.ndarray) -> None:
         distinct, inverse = np.unique(source[rows], return_inverse=True)
         lanes = np.minimum(np.arange(width), len(rows) - 1)
         with backend.float64():
             chunk = _Chunk(equation, drive[distinct], inverse[lanes], initial_radius[rows][lanes])
-            failed[rows] = chunk.run(time, tolerance, results, rows)[: len(rows)]
+            end = chunk.run(time, tolerance, results, rows)
+        failed[rows] = end.failed[: len(rows)]
+        extremes[:, rows] = np.reshape(end.extremes, (-1, width))[:, : len(rows)]
 
     chunks = [order[start : start + width] for start in range(0, count, width)]
-    solve_chunk(chunks.pop())  # Alone, so that the threads do not each compile.
-    pool = ThreadPoolExecutor(backend.CORES if backend.ON_CPU else 1)
-    try:
-        for done, _ in enumerate(pool.map(solve_chunk, chunks), 1):
-            progress(done / len(chunks))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    for result in results:
+    for_each(solve_chunk, chunks, progress)
+    for result in (*results, extremes.T):
         result[failed] = np.nan
-    return Solution(results[0], results[1] if velocity else None, failed)
+    return Solution(results[0], results[1] if velocity else None, extremes, failed)
 
 
 @dataclass(frozen=True)
@@ -89,13 +87,13 @@ class _Chunk:
 
     def run(
         self, time: np.ndarray, tolerance: float, results: list[np.ndarray], rows: np.ndarray
-    ) -> np.ndarray:
-        """Fill `rows` of the `results`, and return which lanes failed."""
+    ) -> Progress:
+        """Fill `rows` of the `results`, and return where the lanes ended."""
         advance = compile_advance(self.equation, type(self.drive), len(results))
         start = self.drive.start
         time = np.clip(time, start, self.drive.stop)
         duration = np.array(time[-1] - start or 1.0)
-        progress = self._at_rest(duration)
+        progress = self._at_rest(duration, len(results) > 1)
         breaks = self.drive.breaks()
         stops = np.concatenate([breaks, time[TIMES_PER_CALL - 1 :: TIMES_PER_CALL], time[-1:]])
         done = 0
@@ -118,9 +116,9 @@ class _Chunk:
                     break
             progress = progress._replace(failed=progress.failed | (progress.time < stop))
             start, done = stop, window.stop
-        return progress.failed
+        return progress
 
-    def _at_rest(self, duration: np.ndarray) -> Progress:
+    def _at_rest(self, duration: np.ndarray, extremes: bool) -> Progress:
         radius = ops.convert_to_tensor(self.initial_radius, "float64")
         scales = self.equation.scales(radius, ops.convert_to_tensor(duration, "float64"))
         state = self.equation.initial_state(radius / scales.length, scales)
@@ -130,6 +128,7 @@ class _Chunk:
             step_size=zeros + 1e-6 * duration,
             state=tuple(zeros + np.asarray(value) for value in state),
             failed=zeros > 0,
+            extremes=(zeros - np.inf, zeros + np.inf, zeros) if extremes else (),
         )
 
 

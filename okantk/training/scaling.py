@@ -27,5 +27,6 @@ def load_encoder(encoder: PressureEncoder, measured: dict[str, np.ndarray]) -> N
 
 
 def encode_all(operator: Operator, dataset: Dataset) -> np.ndarray:
-    """Return the features of each waveform in the dataset."""
-    return np.asarray(operator.encode(dataset.pressure))
+    """Return the features of each waveform in the dataset, followed by its state, if any."""
+    features = np.asarray(operator.encode(dataset.pressure))
+    return features if dataset.state is None else np.column_stack([features, dataset.state])

@@ -18,6 +18,8 @@ from okantk.workflows.folder import (
     resolved_config,
 )
 
+_CALIBRATION_CASES = 2000
+
 
 def run_experiment(
     experiment: Experiment,
@@ -40,17 +42,24 @@ def run_experiment(
 def _train_and_score(experiment: Experiment, folder: Path, monitor: Monitor) -> dict[str, Any]:
     # These load Keras, which a folder that is refused should not have to wait for.
     from okantk.backend import describe_device
+    from okantk.data.design import calibration_cases
     from okantk.data.generation import generate
+    from okantk.evaluation.checking import calibrate
     from okantk.evaluation.metrics import score
     from okantk.evaluation.report import write_report
     from okantk.models.storage import write_model
     from okantk.training import Session
+    from okantk.training.windows import train_operator
 
     monitor.say(f"Device: {describe_device()}")
     test, blueprint = experiment.test, experiment.blueprint
-    data, failures = generate(experiment.equation, experiment.data, test.drives, monitor)
+    windowed = experiment.model.window is not None
+    data, failures = generate(experiment.equation, experiment.data, test.drives, monitor, windowed)
     session = Session(experiment.seed, monitor, folder / CHECKPOINTS)
-    model = experiment.training.train(blueprint, data, session)
+    model = train_operator(experiment.training, blueprint, data, session)
+    with monitor.task("calibration"):
+        count = min(_CALIBRATION_CASES, len(data.training))
+        model.calibration = calibrate(model, calibration_cases(blueprint.domain, count))
     write_model(model, folder / MODEL)
 
     with monitor.task("test and report"):

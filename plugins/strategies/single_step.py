@@ -27,6 +27,8 @@ class SingleStep(TrainingStrategy):
     def check(self, architecture: Architecture) -> None:
         if self.softplus and architecture.operator:
             raise ValueError("training.softplus applies to a model with a branch and a trunk")
+        if architecture.window and (self.softplus or self.physics):
+            raise ValueError("training: softplus and physics apply to a model without a window")
 
     def train(self, blueprint: Blueprint, data: Split, session: Session) -> Operator:
         from .joint_descent import train_whole

@@ -50,6 +50,8 @@ class TwoStep(TrainingStrategy):
     def check(self, architecture: Architecture) -> None:
         if architecture.operator:
             raise ValueError(f"training: {self.name} needs a branch and a trunk; use single_step")
+        if architecture.window and self.physics:
+            raise ValueError("training.physics applies to a model without a window")
         if self.skip_degree is not None and not architecture.project_pressure:
             raise ValueError("training.skip_degree must be null without model.project_pressure")
 

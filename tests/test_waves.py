@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from scipy.signal import chirp
+from scipy.signal.windows import tukey
+
+import okantk
+from okantk import Burst, Chirp, Noise, Sampled, Tones
+
+TIME = np.linspace(0, 10e-6, 4001)
+DRIVES = {
+    "tones": Tones([[1e5, 3e5], [2e5, 0]], [5e5, 1.3e6], [0, 1]),
+    "chirp": Chirp(3e5, [4e5, 2e6], 1e6, 7e-6),
+    "burst": Burst(5e5, 1e6, [3, 5.5], delay=2e-6, taper=0.6),
+    "noise": Noise([1e5, 2e5], 4e5, 2e6, tones=8),
+}
+
+
+def solve(drive, time=TIME, radius=50e-6):
+    return okantk.simulate("keller_miksis", drive, initial_radius=radius, time=time)
+
+
+def test_waveforms_match_their_definitions():
+    tones = 1e5 * np.sin(2 * np.pi * 5e5 * TIME) + 3e5 * np.sin(2 * np.pi * 1.3e6 * TIME + 1)
+    np.testing.assert_allclose(DRIVES["tones"].sample(TIME, 1e5)[0], 1e5 - tones, atol=1e-6)
+    swept = Chirp(2, 4e5, 2e6, 10e-6).sample(TIME, 0)[0]
+    np.testing.assert_allclose(swept, 2 * chirp(TIME, 4e5, 10e-6, 2e6, phi=90), atol=1e-10)
+    burst = Burst(1, 1e6, 5, delay=2.5e-6, taper=0.4).sample(TIME, 0)[0]
+    envelope = np.pad(tukey(2001, 0.4), 1000)
+    np.testing.assert_allclose(burst, -envelope * np.sin(2e6 * np.pi * (TIME - 2.5e-6)), atol=1e-10)
+
+
+def test_noise_has_its_power_within_its_band():
+    time = np.arange(2**14) * 1e-7
+    values = Noise(3.0, 5e5, 1e6, seed=4).sample(time, 0)[0]
+    power = np.abs(np.fft.rfft(values * np.hanning(len(time)))) ** 2
+    frequency = np.fft.rfftfreq(len(time), 1e-7)
+    assert values.std() == pytest.approx(3, rel=0.02)
+    assert power[(frequency > 4.95e5) & (frequency < 1.005e6)].sum() > 0.9999 * power.sum()
+
+
+@pytest.mark.parametrize("name", DRIVES)
+def test_a_formula_acts_as_its_own_samples(name):
+    drive = DRIVES[name]
+    sampled = Sampled(TIME, drive.sample(TIME, 1e5))
+    rate = drive.sample(TIME, 1e5, rate=True)
+    np.testing.assert_allclose(rate, sampled.sample(TIME, 0, rate=True), atol=2e-3 * rate.max())
+    np.testing.assert_allclose(solve(drive).radius, solve(sampled).radius, rtol=1e-7)
+
+
+def test_a_late_short_burst_is_not_stepped_over():
+    after = np.linspace(0, 20e-6, 200)
+    late = solve(Burst(1e6, 5e6, 2, delay=0.01), 0.01 + after).radius
+    assert np.ptp(late) > 1e-8
+    np.testing.assert_allclose(late, solve(Burst(1e6, 5e6, 2), after).radius, rtol=1e-7)
+
+
+def test_extremes_include_a_collapse_between_the_times_asked_for():
+    drive = okantk.Sine(1e6, 2e5)
+    sparse, dense = (solve(drive, np.linspace(0, 55e-6, points)) for points in (50, 400_000))
+    assert sparse.radius.min() > 1.5 * dense.radius.min()
+    assert sparse.min_radius[0] == pytest.approx(dense.radius.min(), rel=1e-4)
+    assert sparse.max_expansion[0] == pytest.approx(dense.radius.max() / 50e-6, rel=1e-4)
+    assert sparse.peak_wall_speed[0] == pytest.approx(np.abs(dense.velocity).max(), rel=1e-3)
+
+
+def test_the_scattered_pressure_is_the_volume_s_acceleration():
+    found = solve(okantk.Sine(3e5, 5e5))
+    volume = 4 / 3 * np.pi * found.radius[0] ** 3
+    expected = 1000 * np.diff(volume, 2) / TIME[1] ** 2 / (4 * np.pi * 0.02)
+    np.testing.assert_allclose(found.scattered_pressure("2 cm")[0, 1:-1], expected, atol=0.1)
+    frequency, amplitude = found.scattered_spectrum(0.02)
+    assert frequency[amplitude[0].argmax()] == pytest.approx(5e5, rel=1e-3)
+    assert amplitude.max() == pytest.approx(np.sqrt(2) * expected.std(), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Tones([1, 2], [1, 2, 3]), "do not match"),
+        (lambda: Burst(1, 1, 0), "cycles must be finite and positive"),
+        (lambda: Burst(1, 1, 1, delay=-1), "delay of at least 0"),
+        (lambda: Noise(1, 2, 1), "low ≤ high"),
+        (lambda: solve(DRIVES["tones"]).scattered_pressure("10 um"), "not outside the bubble"),
+    ],
+)
+def test_bad_arguments_name_their_cause(call, message):
+    with pytest.raises(okantk.OkantkError, match=message):
+        call()

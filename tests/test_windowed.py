@@ -1,0 +1,97 @@
+import json
+
+import numpy as np
+import pytest
+from conftest import DATA, fresh_python, train
+
+import okantk
+from okantk import backend, ops
+
+CONFIG = DATA / "tiny_windowed.yaml"
+DRIVE, RADII = okantk.Chirp([5e4, 1.5e5], 3.5e5, 5.5e5, 30e-6), np.array([52e-6, 68e-6])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    okantk.run(CONFIG, folder := tmp_path_factory.mktemp("windowed"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return okantk.load_model(folder)
+
+
+def truth(time, drive=DRIVE):
+    return okantk.simulate("keller_miksis", drive, initial_radius=RADII, time=time)
+
+
+def test_it_holds_for_four_times_the_trained_duration(folder):
+    long = json.loads((folder / "metrics.json").read_text())["sets"]["long"]
+    assert long["radius"]["mean"] < long["constant_guess"]["mean"] / 50
+
+
+@pytest.mark.parametrize("points", [9, 17, 203, 500])
+def test_the_keras_model_takes_any_length(model, points):
+    time = model.spacing * np.arange(points)
+    found = model.predict({"pressure": DRIVE.sample(time, 1e5), "initial_radius": RADII}, verbose=0)
+    np.testing.assert_allclose(found, truth(time).radius, rtol=1e-3)
+
+
+def test_less_than_a_window_is_refused(model):
+    with pytest.raises(ValueError, match="n > 8"):
+        model.predict({"pressure": np.zeros((1, 8)), "initial_radius": RADII[:1]}, verbose=0)
+
+
+def test_stepping_from_its_own_state_is_one_rollout(model):
+    pressure = DRIVE.sample(model.spacing * np.arange(81), 1e5)
+    whole, velocity = map(np.asarray, model.advance(pressure, RADII))
+    state = {"radius": whole[:, 40], "velocity": velocity[:, 40]}
+    rest = model({"pressure": pressure[:, 40:], "initial_radius": RADII, **state})
+    np.testing.assert_allclose(rest, whole[:, 40:], rtol=1e-6)
+    exact = truth(model.spacing * np.arange(81)).velocity
+    np.testing.assert_allclose(velocity, exact, atol=3e-3 * exact.max())
+
+
+def test_the_compiled_rollout_differentiates_like_the_solver(model):
+    time = model.spacing * np.arange(100)
+    acoustic = ops.convert_to_tensor(DRIVE.sample(time, 0), "float32")
+
+    def final(values):
+        inputs = {"pressure": 1e5 + values[0][:, None] * acoustic, "initial_radius": RADII}
+        return ops.sum(model(inputs)[:, -1])
+
+    _, (slope,) = backend.jit(backend.value_and_grad(final))([ops.ones(2)])
+    louder = okantk.Chirp(1.001 * DRIVE.amplitude, 3.5e5, 5.5e5, 30e-6)
+    expected = (truth(time, louder).radius - truth(time).radius)[:, -1] / 0.001
+    np.testing.assert_allclose(slope, expected, rtol=0.03)
+
+
+def test_checked_queries_of_any_duration_and_rate(model):
+    time = np.linspace(0, 43.21e-6, 3000)
+    for drive in (DRIVE, okantk.Sampled(time, DRIVE.sample(time, 1e5))):
+        found = okantk.predict(model, drive, initial_radius=RADII, time=time)
+        assert set(found.source) == {"network"}
+        np.testing.assert_allclose(found.radius, truth(time).radius, rtol=1e-3)
+
+
+def test_evaluate_and_explain_take_it(folder, tmp_path, command):
+    assert command("evaluate", folder, "--out", tmp_path, "--cases", 40)[0] == 0
+    beyond = json.loads((tmp_path / "evaluation.json").read_text())["extrapolation"]
+    assert max(case["radius"] for case in beyond["time, past 20 µs"]) < 0.05
+    status, printed = command("explain", folder, "--out", tmp_path)
+    assert (status, "layer 2" in printed) == (0, True)
+
+
+def test_single_step_training_learns_a_window_too():
+    part = {"network": {"name": "mlp", "hidden": [16]}}
+    stage = {"steps": 3000, "optimizer": "soap", "learning_rate": 5e-3}
+    settings = {"model.branch": part, "training": {"name": "single_step", "fit": stage}}
+    _, _, errors = train(settings, CONFIG)
+    assert errors["radius"]["median"] < errors["constant_guess"]["median"] / 10
+
+
+def test_it_trains_and_predicts_under_jax(tmp_path):
+    fresh_python("-m", "okantk", "run", CONFIG, "--out", tmp_path, KERAS_BACKEND="jax")
+    long = json.loads((tmp_path / "metrics.json").read_text())["sets"]["long"]
+    assert long["radius"]["mean"] < long["constant_guess"]["mean"] / 50
