@@ -26,7 +26,7 @@ __all__ = [
 # Pint evaluates expressions, and would read "1,5 MHz" as 15 MHz: it is given the unit alone.
 _QUANTITY = re.compile(
     r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
-    r"((?:[^\W\d_]+(?:(?:\^|\*\*)-?\d)?[\s*/·]*)*)"
+    r"(%|(?:[^\W\d_]+(?:(?:\^|\*\*)-?\d)?[\s*/·]*)*)"
 )
 
 

@@ -79,7 +79,7 @@ def test_simulate_writes_si_units_at_full_precision(tmp_path, command):
 
 def test_a_result_file_serves_as_a_drive(tiny_run, tmp_path, command):
     first, second = tmp_path / "first.csv", tmp_path / "second.csv"
-    command(*SIMULATE, *SINE, "--duration", "9us", "--points", 400, "--out", first)
+    command(*SIMULATE, *SINE, "--duration", "10us", "--points", 400, "--out", first)
     for start, tolerance in ((SIMULATE, 1e-7), (["predict", tiny_run / "model.keras"], 1e-3)):
         assert command(*start, "--pressure", first, "--radius", "55um", "--out", second)[0] == 0
         np.testing.assert_allclose(read(second).radius, read(first).radius, rtol=tolerance)
@@ -97,7 +97,10 @@ def test_a_result_file_serves_as_a_drive(tiny_run, tmp_path, command):
         ([*SIMULATE, *SINE, "--pressure", "p.csv"], "drop the sine's options"),
         ([*SIMULATE, *SINE[4:], "--pressure", "absent.csv"], "absent.csv"),
         (["predict", "absent.keras", *SINE], "no model at absent.keras"),
-        (["predict", "MODEL", *SINE, "--radius", "0.1mm"], "initial radius 50 µm to 70 µm"),
+        (
+            ["predict", "MODEL", *SINE, "--radius", "0.1mm", "--no-fallback"],
+            "initial radius 50 µm to 70 µm",
+        ),
         (["run", "absent.yaml"], "absent.yaml: No such file"),
         (["run", TINY, "--set", "seed"], "KEY=VALUE"),
     ],
@@ -108,6 +111,28 @@ def test_a_mistake_exits_with_2_and_writes_nothing(tiny_run, tmp_path, command, 
     assert (status, list(tmp_path.iterdir())) == (2, [])
     assert message in printed
     assert len(printed.splitlines()) == 1
+
+
+def test_a_burst_with_its_scattered_pressure(tmp_path, command):
+    out, spectrum = tmp_path / "burst.csv", tmp_path / "spectrum.csv"
+    extras = ["--cycles", 10, "--distance", "1cm", "--spectrum", spectrum]
+    status, printed = command(*SIMULATE, *SINE, *extras, "--out", out)
+    table, lines = read(out), pd.read_csv(spectrum)
+    assert status == 0
+    assert (table.pressure[table.time > 10 / 450e3] == 1e5).all()
+    assert lines.frequency[lines.amplitude.idxmax()] == pytest.approx(450e3, abs=2e4)
+    # Far above resonance, the wall's pressure stays put: the bubble sends out −R/r of the drive.
+    assert table.scattered_pressure.abs().max() == pytest.approx(2e5 * 55e-6 / 1e-2, rel=0.06)
+    assert float(re.search(r"Rmax/R0 ([\d.]+)", printed)[1]) == pytest.approx(
+        table.radius.max() / 55e-6, rel=1e-4
+    )
+
+
+def test_predict_hands_what_is_out_of_range_to_the_solver(tiny_run, tmp_path, command):
+    out = tmp_path / "radius.csv"
+    status, printed = command("predict", tiny_run, *SINE, "--sweep-to", "2MHz", "--out", out)
+    assert (status, set(read(out).source)) == (0, {"solver"})
+    assert "from the solver" in printed
 
 
 def test_an_input_is_never_overwritten(tmp_path, command):

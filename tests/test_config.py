@@ -24,6 +24,7 @@ from okantk.workflows.folder import resolved_config
         ("2 mPa*s", "Pa*s", 2e-3),
         ("1 g/cm^3", "kg/m^3", 1000),
         ("2 min", "s", 120),
+        ("0.1%", "", 1e-3),
     ],
 )
 def test_quantities(text, unit, value):

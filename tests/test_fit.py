@@ -29,6 +29,7 @@ def fit(validation_answer=ANSWER, **options):
     [
         {},
         {"optimizer": "RMSprop"},
+        {"optimizer": "soap"},
         {"optimizer": {"name": "sgd", "momentum": 0.5}, "clip_norm": 1},
         {"schedule": {"name": "cosine_decay", "initial_learning_rate": 0.1, "decay_steps": 300}},
     ],
@@ -46,6 +47,26 @@ def test_steps_follow_the_learning_rate_exactly():
     for step in range(7):
         expected -= 0.1 * (1 - (step + 0.5) / 7) * 2 * X.T @ X @ (expected - ANSWER) / len(X)
     np.testing.assert_allclose(weights, expected, rtol=1e-5)
+
+
+def test_soap_is_not_slowed_by_correlated_inputs():
+    random = np.random.default_rng(1)
+    mixing = np.linalg.qr(random.normal(size=(8, 8)))[0] * np.logspace(0, -3, 8)[:, None]
+    x = (random.normal(size=(256, 8)) @ mixing).astype("float32")
+    data = {"x": x, "y": x @ random.normal(size=(8, 4)).astype("float32")}
+
+    def final_loss(optimizer):
+        weights, session = keras.Variable(np.zeros((8, 4), "float32")), Session()
+        objective = Objective(
+            [weights],
+            lambda b: ops.mean(ops.square(ops.matmul(b["x"], weights) - b["y"])),
+            data,
+            data,
+        )
+        session.fit("fit", Stage(steps=1000, learning_rate=0.03, optimizer=optimizer), objective)
+        return session.histories["fit"][-1, 3]
+
+    assert final_loss("soap") < final_loss("adam") / 100
 
 
 def test_lbfgs_finishes_what_descent_began():

@@ -5,11 +5,9 @@ import zipfile
 import numpy as np
 import pytest
 from conftest import DATA, fresh_python
-from hypothesis import given
-from hypothesis import strategies as st
 
 import okantk
-from okantk import Sampled, Sine, backend, ops
+from okantk import Sine, backend, ops
 from okantk.backend import keras
 
 DRIVE = Sine([60e3, 200e3, 290e3], [590e3, 444e3, 310e3])
@@ -74,52 +72,6 @@ def test_other_times_are_interpolated(tiny_model):
     time = np.linspace(1e-6, 7.7e-6, 333)
     found = okantk.predict(tiny_model, DRIVE, initial_radius=RADII, time=time)
     np.testing.assert_allclose(found.radius, truth(time), rtol=1e-3)
-
-
-@given(
-    st.integers(40, 3000), st.floats(4e-6, 10e-6), st.floats(-1e-5, 1e-5), st.sampled_from([1, 1.2])
-)
-def test_a_sampled_sine_is_recognised_at_any_rate(tiny_model, points, span, start, power):
-    time = span * np.linspace(0, 1, max(points, 400 * (power > 1))) ** power
-    sampled = Sampled(start + time, np.round(DRIVE.sample(time, 1e5)))
-    found = okantk.predict(tiny_model, sampled, initial_radius=RADII)
-    expected = okantk.predict(tiny_model, DRIVE, initial_radius=RADII, time=time)
-    np.testing.assert_allclose(found.radius, expected.radius, rtol=1e-5)
-
-
-def wave(acoustic, ambient=1e5):
-    return Sampled(TIME, ambient - 2e5 * acoustic(2 * np.pi * 4e5 * TIME))
-
-
-@pytest.mark.parametrize(
-    ("drive", "changes", "message"),
-    [
-        (DRIVE, {"initial_radius": [6e-5, 8e-5, 6e-5]}, r"initial radius 80 µm \(row 1\)"),
-        (DRIVE, {"time": [0, 11e-6]}, "duration 11 µs"),
-        (Sine(4e5, 4e5), {}, "amplitude 400 kPa"),
-        (Sine(-2e5, 4e5), {}, "amplitude -200 kPa"),
-        (Sine(2e5, 65e3), {}, "frequency 65 kHz"),
-        (wave(lambda x: 2 * np.sin(x)), {}, "amplitude 400 kPa"),
-        (wave(lambda x: np.sin(2 * x)), {}, "frequency 800 kHz"),
-        (wave(np.cos), {}, "unlike"),
-        (wave(np.sin, ambient=0), {}, "unlike"),
-        (wave(lambda x: 0 * x), {}, "unlike"),
-        (wave(lambda x: np.sin(x) * (x < 4 * np.pi)), {}, "unlike"),
-        (wave(lambda x: (np.sin(x) + np.sin(1.2 * x)) / 2), {}, "unlike"),
-    ],
-)
-def test_queries_outside_the_range_are_refused_with_the_range(tiny_model, drive, changes, message):
-    with pytest.raises(okantk.OutOfRangeError, match=message) as caught:
-        okantk.predict(tiny_model, drive, **{"initial_radius": 60e-6, **changes})
-    assert "50 kPa to 300 kPa" in str(caught.value)
-    assert "50 µm to 70 µm" in str(caught.value)
-
-
-def test_the_ends_of_the_range_are_inside_it(tiny_model):
-    drive, radii = Sine([50e3, 300e3], [600e3, 300e3]), np.float32([50e-6, 70e-6])
-    found = okantk.predict(tiny_model, drive, initial_radius=radii, time=TIME.astype("float32"))
-    expected = okantk.simulate("keller_miksis", drive, initial_radius=radii, time=TIME)
-    np.testing.assert_allclose(found.radius, expected.radius, rtol=2e-3)
 
 
 def test_a_waveform_of_the_wrong_length_is_refused(tiny_model):

@@ -14,9 +14,7 @@ RADIUS, DURATION, DRIVE = 50e-6, 10e-6, okantk.Sine(6e5, 5e5)
 
 def truth(equation, points):
     time = np.linspace(0, DURATION, points)
-    found = okantk.simulate(
-        equation, DRIVE, initial_radius=RADIUS, time=time, tolerance=1e-14, velocity=True
-    )
+    found = okantk.simulate(equation, DRIVE, initial_radius=RADIUS, time=time, tolerance=1e-14)
     return found, DRIVE.sample(time, 1e5)
 
 

@@ -52,9 +52,7 @@ def test_matches_apecss(case):
 
 def test_a_plugin_equation_matches_its_closed_form():
     time, rate = np.linspace(0, 300, 5000), 2.5  # More times and steps than one call holds.
-    found = simulate(
-        Spring(), Sine(1, rate / (2 * np.pi)), initial_radius=1, time=time, velocity=True
-    )
+    found = simulate(Spring(), Sine(1, rate / (2 * np.pi)), initial_radius=1, time=time)
     gain = 1 / (rate**2 - 1)
     position = 1 + gain * (np.sin(rate * time) - rate * np.sin(time))
     np.testing.assert_allclose(found.radius[0], position, atol=1e-6)

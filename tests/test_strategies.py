@@ -76,7 +76,7 @@ def test_it_learns_and_survives_saving(name, tmp_path):
 
     drive = okantk.Sine([1e5, 2e5], [4e5, 5e5])
     radii = np.array(model.blueprint.domain.initial_radius.values)[[0, -1]]
-    expected = okantk.predict(model, drive, initial_radius=radii).radius
+    expected = model.radius(drive.sample(model.time, 1e5), radii)
     model.save(tmp_path / "model.keras")
     inputs = {"pressure": drive.sample(model.time, 1e5), "initial_radius": radii}
     found = okantk.load_model(tmp_path / "model.keras").predict(inputs, verbose=0)
@@ -131,7 +131,7 @@ def test_bands_go_from_high_to_low_with_their_reminders():
 def test_listed_radii_are_not_interpolated():
     model, _, _ = train({"data.initial_radius": {"only": ["50 um", "70 um"]}})
     with pytest.raises(okantk.OutOfRangeError, match="50 µm, 70 µm"):
-        okantk.predict(model, okantk.Sine(1e5, 4e5), initial_radius=60e-6)
+        okantk.predict(model, okantk.Sine(1e5, 4e5), initial_radius=60e-6, fallback=False)
 
 
 def same_weights(first, second):
@@ -178,6 +178,7 @@ def test_a_small_run_trains_under_jax(tmp_path):
     )
     assert "(jax)" in done.stderr
     drive, radius = okantk.Sine(2.5e5, 3.3e5), 55e-6
-    found = okantk.predict(okantk.load_model(tmp_path), drive, initial_radius=radius)
-    truth = okantk.simulate("keller_miksis", drive, initial_radius=radius, time=found.time)
-    np.testing.assert_allclose(found.radius, truth.radius, rtol=2e-3)  # The skip path errs by more.
+    model = okantk.load_model(tmp_path)
+    found = model.radius(drive.sample(model.time, 1e5), np.array([radius]))
+    truth = okantk.simulate("keller_miksis", drive, initial_radius=radius, time=model.time)
+    np.testing.assert_allclose(found, truth.radius, rtol=2e-3)  # The skip path errs by more.

@@ -14,8 +14,10 @@ from okantk.config.reading import parse_overrides
 from okantk.errors import OkantkError
 from okantk.files import atomic
 from okantk.physics.drives import Drive, Sine
+from okantk.physics.trajectories import Trajectories
+from okantk.physics.waves import Burst, Chirp
 from okantk.registry import using_plugins
-from okantk.units import to_si
+from okantk.units import show, to_si
 
 Radius = Annotated[str, Option(help="The initial radius, such as 50um.")]
 OutFile = Annotated[Path, Option(help="The CSV file to write.")]
@@ -24,8 +26,12 @@ Frequency = Annotated[str | None, Option(help="A sine's frequency, such as 600kH
 Duration = Annotated[str | None, Option(help="A sine's duration: 55us, or the model's, if unset.")]
 Points = Annotated[
     int | None,
-    Option(min=2, max=limits.QUERY_POINTS, help="A sine's rows: 2000, or the model's, if unset."),
+    Option(min=2, max=limits.QUERY_POINTS, help="A sine's rows: 2000, or at the model's spacing."),
 ]
+Cycles = Annotated[float | None, Option(help="Make the sine a Hann burst of this many periods.")]
+SweepTo = Annotated[str | None, Option(help="Make the sine a chirp that ends at this frequency.")]
+Distance = Annotated[str | None, Option(help="Add the scattered pressure this far away, as 1cm.")]
+Spectrum = Annotated[Path | None, Option(help="A CSV file for the scattered pressure's spectrum.")]
 PressureFile = Annotated[Path | None, Option(help="A file of time and pressure, for no sine.")]
 PressureIs = Annotated[
     Literal["absolute", "acoustic"] | None,
@@ -41,30 +47,98 @@ class _Request:
     frequency: str | None
     duration: str | None
     points: int | None
+    cycles: float | None
+    sweep_to: str | None
     pressure: Path | None
     pressure_is: Literal["absolute", "acoustic"] | None
 
     def __post_init__(self) -> None:
-        sine = (self.amplitude, self.frequency, self.duration, self.points)
+        sine = (
+            self.amplitude,
+            self.frequency,
+            self.duration,
+            self.points,
+            self.cycles,
+            self.sweep_to,
+        )
         if self.pressure and any(value is not None for value in sine):
             raise OkantkError(
                 "--pressure sets the waveform and its times; drop the sine's options."
             )
         if not self.pressure and (None in sine[:2] or self.pressure_is):
             raise OkantkError("Give both --amplitude and --frequency, or else --pressure FILE.")
+        if None not in (self.cycles, self.sweep_to):
+            raise OkantkError("Choose one of --cycles and --sweep-to.")
 
-    def resolve(self, ambient: float, duration: float, points: int) -> tuple[Drive, np.ndarray]:
-        """Return the drive and the times, given the defaults."""
+    def resolve(
+        self, ambient: float, duration: float, spacing: float | None
+    ) -> tuple[Drive, np.ndarray]:
+        """Return the drive and the times, given the default duration and any default spacing."""
         if self.pressure:
             from okantk.data.waveform_file import read_waveform
 
             sampled = read_waveform(self.pressure, ambient, self.pressure_is)
             return sampled, sampled.time
         amplitude = _quantity("--amplitude", self.amplitude, "Pa")
-        drive = Sine(amplitude, _quantity("--frequency", self.frequency, "Hz"))
+        frequency = _quantity("--frequency", self.frequency, "Hz")
         if (span := _quantity("--duration", self.duration or duration, "s")) <= 0:
             raise OkantkError(f"--duration must be positive; received {self.duration}.")
-        return drive, np.linspace(0, span, self.points or points)
+        points = self.points or (max(2, round(span / spacing) + 1) if spacing else 2000)
+        if points > limits.QUERY_POINTS:
+            raise OkantkError(f"--duration {self.duration} is too long; bare numbers are seconds.")
+        time = np.linspace(0, span, points)
+        if self.cycles is not None:
+            return Burst(amplitude, frequency, self.cycles), time
+        if self.sweep_to is not None:
+            final = _quantity("--sweep-to", self.sweep_to, "Hz")
+            return Chirp(amplitude, frequency, final, span), time
+        return Sine(amplitude, frequency), time
+
+
+@dataclass(frozen=True)
+class _Output:
+    """Where the result goes, and what it includes."""
+
+    out: Path
+    distance: str | None
+    spectrum: Path | None
+
+    def check(self, *inputs: Path | None) -> None:
+        """Refuse, before any work, what would lose a file."""
+        if self.spectrum and not self.distance:
+            raise OkantkError("--spectrum needs --distance.")
+        if self.distance:
+            _quantity("--distance", self.distance, "m")
+        taken = {path.resolve() for path in inputs if path}
+        for path in filter(None, (self.out, self.spectrum)):
+            if path.is_dir():
+                raise OkantkError(f"{path} is a folder; name a file to write.")
+            if path.suffix == ".keras" or path.resolve() in taken:
+                raise OkantkError(f"Writing {path} would overwrite a model, an input or a result.")
+            taken.add(path.resolve())
+
+    def write(self, found: Trajectories) -> None:
+        """Write the first trajectory, and print what is read off it."""
+        import pandas as pd
+
+        pressure = found.query.drive.sample(found.time, found.equation.ambient_pressure)
+        columns = {"time": found.time, "pressure": pressure[0], "radius": found.radius[0]}
+        columns |= {"source": found.source[0], "velocity": found.velocity[0]}
+        tables = {self.out: columns}
+        if self.distance:
+            columns["scattered_pressure"] = found.scattered_pressure(self.distance)[0]
+            if self.spectrum:
+                frequency, amplitude = found.scattered_spectrum(self.distance)
+                tables[self.spectrum] = {"frequency": frequency, "amplitude": amplitude[0]}
+        for path, table in tables.items():
+            with atomic(path) as partial:
+                pd.DataFrame(table).to_csv(partial, index=False)
+        bound = f", to within {100 * found.error[0]:.2g}%" if found.error[0] else ""
+        say(f"Wrote {self.out}: {len(found.time):,} rows from the {found.source[0]}{bound}.")
+        say(
+            f"Rmax/R0 {found.max_expansion[0]:.5g}, Rmin {show(found.min_radius[0], 'm')}, "
+            f"peak wall speed {found.peak_wall_speed[0]:.4g} m/s"
+        )
 
 
 def simulate(
@@ -75,20 +149,25 @@ def simulate(
     frequency: Frequency = None,
     duration: Duration = None,
     points: Points = None,
+    cycles: Cycles = None,
+    sweep_to: SweepTo = None,
     pressure: PressureFile = None,
     pressure_is: PressureIs = None,
+    distance: Distance = None,
+    spectrum: Spectrum = None,
     overrides: Overrides = None,
     plugins: Plugins = None,
 ) -> None:
     """Solve an equation for one waveform. --set changes its options, such as density."""
-    request = _Request(amplitude, frequency, duration, points, pressure, pressure_is)
-    _check_out(out, pressure, *plugins or ())
+    request = _Request(
+        amplitude, frequency, duration, points, cycles, sweep_to, pressure, pressure_is
+    )
+    (output := _Output(out, distance, spectrum)).check(pressure, *plugins or ())
     with using_plugins(*plugins or ()):
         physics = api.make_equation(equation, parse_overrides(overrides or ()))
-    drive, time = request.resolve(physics.ambient_pressure, 55e-6, 2000)
+    drive, time = request.resolve(physics.ambient_pressure, 55e-6, None)
     initial_radius = _quantity("--radius", radius, "m")
-    truth = api.simulate(physics, drive, initial_radius=initial_radius, time=time)
-    _write(out, time, drive.sample(time, physics.ambient_pressure), truth.radius, "solver")
+    output.write(api.simulate(physics, drive, initial_radius=initial_radius, time=time))
 
 
 def predict(
@@ -99,19 +178,36 @@ def predict(
     frequency: Frequency = None,
     duration: Duration = None,
     points: Points = None,
+    cycles: Cycles = None,
+    sweep_to: SweepTo = None,
     pressure: PressureFile = None,
     pressure_is: PressureIs = None,
+    distance: Distance = None,
+    spectrum: Spectrum = None,
+    tolerance: Annotated[str, Option(help="The relative error allowed.")] = "0.1%",
+    fallback: Annotated[bool, Option(help="Solve what the network cannot, or else refuse.")] = True,
     plugins: Plugins = None,
 ) -> None:
-    """Predict the radius for one waveform within a model's trained range."""
-    request = _Request(amplitude, frequency, duration, points, pressure, pressure_is)
-    _check_out(out, pressure, model, *plugins or ())
+    """Predict the radius for one waveform. The solver steps in where the network may err."""
+    request = _Request(
+        amplitude, frequency, duration, points, cycles, sweep_to, pressure, pressure_is
+    )
+    (output := _Output(out, distance, spectrum)).check(pressure, model, *plugins or ())
     initial_radius = _quantity("--radius", radius, "m")
+    allowed = _quantity("--tolerance", tolerance, "")
     operator = api.load_model(model, plugins or ())
     domain, ambient = operator.blueprint.domain, operator.blueprint.equation.ambient_pressure
-    drive, time = request.resolve(ambient, domain.duration, domain.points)
-    guess = api.predict(operator, drive, initial_radius=initial_radius, time=time)
-    _write(out, time, drive.sample(time, ambient), guess.radius, guess.source[0])
+    drive, time = request.resolve(ambient, domain.duration, operator.spacing)
+    output.write(
+        api.predict(
+            operator,
+            drive,
+            initial_radius=initial_radius,
+            time=time,
+            tolerance=allowed,
+            fallback=fallback,
+        )
+    )
 
 
 def _quantity(option: str, value: Any, unit: str) -> float:
@@ -119,23 +215,3 @@ def _quantity(option: str, value: Any, unit: str) -> float:
         return to_si(value, unit)
     except OkantkError as error:
         raise OkantkError(f"{option}: {error}.") from None
-
-
-def _check_out(out: Path, *inputs: Path | None) -> None:
-    if out.is_dir():
-        raise OkantkError(f"--out {out} is a folder; name a file.")
-    if out.suffix == ".keras" or (
-        out.exists() and any(p and p.exists() and out.samefile(p) for p in inputs)
-    ):
-        raise OkantkError(f"--out {out} would overwrite a model or an input; name another file.")
-
-
-def _write(
-    out: Path, time: np.ndarray, pressure: np.ndarray, radius: np.ndarray, source: str
-) -> None:
-    import pandas as pd
-
-    columns = {"time": time, "pressure": pressure[0], "radius": radius[0], "source": source}
-    with atomic(out) as partial:
-        pd.DataFrame(columns).to_csv(partial, index=False)
-    say(f"Wrote {out}: {len(time):,} rows from the {source}.")
