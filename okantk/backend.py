@@ -87,6 +87,16 @@ def value_and_grad(function: Callable[..., Any]) -> Callable[..., Any]:
     return differentiated
 
 
+def accumulate(step: Callable[[Any, Any], Any], start: Any, inputs: Any) -> Any:
+    """Stack the values of `carry = step(carry, row)` over the rows of `inputs`.
+
+    Keras's own scan gives TensorFlow no bound on the loop, which XLA needs to differentiate it.
+    """
+    if NAME == "jax":
+        return jax.lax.scan(lambda carry, row: (step(carry, row),) * 2, start, inputs)[1]
+    return tf.scan(step, inputs, start)
+
+
 def values_of(variables: Sequence[Any]) -> list[Any]:
     """Return the present values of Keras variables, as tensors."""
     return [v.value if NAME == "jax" else tf.convert_to_tensor(v.value) for v in variables]

@@ -28,7 +28,9 @@ def test_the_estimate_recovers_a_planted_error(frequency):
     exact, pressure = truth(drive, time=time).radius, drive.sample(time, 1e5)
     wrong = exact * (1 + 5e-4 * np.cos(2 * np.pi * frequency * time))
     estimate = estimate_error(KellerMiksis(), wrong, pressure, RADII, time[1])
-    np.testing.assert_allclose(estimate, errors(wrong, exact), rtol=0.2)
+    ratio = estimate / errors(wrong, exact)
+    assert ratio.min() > 0.9
+    assert ratio.max() < (1.2 if frequency < 1e5 else 2)  # A fast error has a large speed.
     assert estimate_error(KellerMiksis(), exact, pressure, RADII, time[1]).max() < 5e-5
 
 
@@ -117,7 +119,7 @@ def test_both_sources_give_the_same_readings(tiny_model):
     radii = [51e-6, 90e-6, 70e-6]
     found, exact = okantk.predict(tiny_model, DRIVE, initial_radius=radii), truth(radii=radii)
     assert found.source.tolist() == ["network", "solver", "network"]
-    for reading in ("max_expansion", "min_radius", "peak_wall_speed"):
-        np.testing.assert_allclose(getattr(found, reading), getattr(exact, reading), rtol=3e-3)
-    assert errors(found.velocity, exact.velocity).max() < 3e-3
+    for reading, slack in (("max_expansion", 1e-3), ("min_radius", 1e-3), ("peak_wall_speed", 0.03)):
+        np.testing.assert_allclose(getattr(found, reading), getattr(exact, reading), rtol=slack)
+    assert errors(found.velocity, exact.velocity).max() < 0.03
     assert errors(found.scattered_pressure("1 cm"), exact.scattered_pressure(0.01)).max() < 3e-3

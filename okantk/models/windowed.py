@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from okantk import ops
+from okantk import backend, ops
 from okantk.backend import keras
 from okantk.config.blueprint import Blueprint
 from okantk.errors import OkantkError
@@ -136,18 +136,17 @@ class WindowedOperator(Operator):
         to_x = ops.matmul(to_speed, integrals(steps).astype("float32"))
 
         # The carry holds the state at a window's end, and the coefficients that led there.
-        def step(carry: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor]:
+        def step(carry: Tensor, encoded: Tensor) -> Tensor:
             x, speed = carry[:, 0], carry[:, 1]
             inputs = ops.concatenate([encoded, self.scales.state(x, speed, rest)], -1)
             change = window.coefficients(inputs) * self.scales.unit(x, rest)[:, None]
             x = x + (steps * speed + ops.sum(change * to_x[:, -1], -1))
             speed = speed + ops.sum(change * to_speed[:, -1], -1)
             after = ops.concatenate([x[:, None], speed[:, None], change], -1)
-            after = ops.reshape(after, ops.shape(carry))
-            return after, after
+            return ops.reshape(after, ops.shape(carry))
 
         start = ops.pad(ops.stack([x, speed], -1), ((0, 0), (0, width)))
-        ends = ops.transpose(ops.scan(step, start, features)[1], (1, 0, 2))
+        ends = ops.transpose(backend.accumulate(step, start, features), (1, 0, 2))
         starts = ops.concatenate([start[:, None], ends[:, :-1]], 1)
         ramp = ops.arange(1, steps + 1, dtype=x.dtype)
         inside = (

@@ -12,7 +12,7 @@ from okantk.models.windowed import WindowScales, integrals
 from okantk.training.session import Session
 
 _UNRESOLVED = 1e-5  # Of R0: by this much, the sampled speed may fail to add up to the radius.
-_TYPICAL_OUTPUT = 0.05  # The size of R/R0 − 1 that the losses' weights are made for.
+_TYPICAL_OUTPUT = 0.01  # Near the size below which the `norm` loss weighs all windows alike.
 
 
 def train_operator(
@@ -29,6 +29,7 @@ def train_operator(
     learned = strategy.train(blueprint.for_one_window(), windows, session)
     if not isinstance(learned, DeepOperator):
         raise ConfigError(f"The strategy '{strategy.name}' gave no branch and trunk to roll.")
+    session.notes.pop("trunk_error", None)  # It would be that of a window's speed, not of R.
     operator = WindowedOperator(blueprint, learned.layout)
     operator.window.set_weights(learned.get_weights())
     operator.scales.set_weights(scales.get_weights())
