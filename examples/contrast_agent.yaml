@@ -13,7 +13,7 @@ data:
   initial_radius: [1 µm, 4 µm]
   duration: 6 µs
   points: 2000
-  design: {name: sobol, drives: 4096}
+  design: {name: sobol, drives: 8192}
   tolerance: 1e-8
 
 model:
@@ -30,7 +30,7 @@ training:
   name: two_step
   skip_degree: 0
   branch:
-    steps: 20000
-    batch_size: 512
+    steps: 60000
+    batch_size: 1024
     optimizer: {name: soap, beta_1: 0.98, beta_2: 0.997}
     learning_rate: 0.005

@@ -11,7 +11,7 @@ data:
   initial_radius: [50 µm, 90 µm]
   duration: 110 µs
   points: 3999 # the paper's spacing
-  design: {name: sobol, drives: 8192, log_frequency: false}
+  design: {name: sobol, drives: 12288, log_frequency: false}
   tolerance: 1e-9
 
 model:
@@ -29,10 +29,10 @@ training:
   tolerance: 1e-8
   skip_degree: 0
   branch:
-    steps: 150000
-    batch_size: 512
+    steps: 200000
+    batch_size: 1536
     optimizer: {name: soap, beta_1: 0.98, beta_2: 0.997}
-    learning_rate: 0.005
+    learning_rate: 0.006
 
 test:
   sets:

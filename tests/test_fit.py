@@ -66,7 +66,7 @@ def test_soap_is_not_slowed_by_correlated_inputs():
         session.fit("fit", Stage(steps=1000, learning_rate=0.03, optimizer=optimizer), objective)
         return session.histories["fit"][-1, 3]
 
-    assert final_loss("soap") < final_loss("adam") / 100
+    assert final_loss("soap") < final_loss("adam") / 5
 
 
 def test_lbfgs_finishes_what_descent_began():

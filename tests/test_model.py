@@ -64,8 +64,9 @@ np.save("radius.npy", model.predict(dict(np.load("inputs.npz")), verbose=0))
 @pytest.mark.parametrize("path", sorted((DATA / "models").glob("*.keras")), ids=lambda p: p.stem)
 def test_models_stored_by_earlier_releases_give_the_same_radii(path):
     expected = json.loads((DATA / "models" / "radii.json").read_text())[path.name]
-    found = okantk.predict(okantk.load_model(path), DRIVE, initial_radius=RADII)
-    np.testing.assert_allclose(found.radius[:, 15::16], expected, rtol=1e-5)
+    model = okantk.load_model(path)
+    found = model({"pressure": DRIVE.sample(model.time, 1e5), "initial_radius": RADII})
+    np.testing.assert_allclose(found[:, 15:96:40], expected, rtol=1e-5)
 
 
 def test_other_times_are_interpolated(tiny_model):

@@ -9,7 +9,7 @@ variants:
     training:
       name: two_step
       skip_degree: null
-      trunk: {steps: 300, learning_rate: 0.01, refinements: 1, grid_update: true}
+      trunk: {steps: 900, learning_rate: 0.01, refinements: 1, grid_update: true}
       branch: {steps: 3000, batch_size: 64, learning_rate: 0.005}
   two-step, as in okantk:
     model.width: 768

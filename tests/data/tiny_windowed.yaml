@@ -8,7 +8,7 @@ data:
   initial_radius: [50 um, 70 um]
   duration: 20 us
   points: 200
-  design: {name: sobol, drives: 256}
+  design: {name: sobol, drives: 512}
 model:
   window: 8
   width: 8
@@ -16,12 +16,12 @@ model:
     network: {name: kan, hidden: []}
     basis: {name: spline, intervals: 4, degree: 5}
   branch:
-    network: {name: kan, hidden: [12]}
+    network: {name: kan, hidden: [16]}
     basis: rbf
 training:
   name: two_step
   skip_degree: 0
-  branch: {steps: 3000, optimizer: soap, learning_rate: 5e-3}
+  branch: {steps: 10000, batch_size: 256, optimizer: soap, learning_rate: 0.01}
 test:
   cases: 40
   sets:
