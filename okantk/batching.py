@@ -9,12 +9,14 @@ import numpy as np
 from okantk import backend
 
 T = TypeVar("T")
+_MOST_VALUES = 2**21  # In a batch, so that long rows are not padded beyond what memory holds.
 
 
 def padded_width(rows: int, many: int = 128) -> int:
-    """Return one of two batch sizes: a small one, or else `many`, scaled up for a GPU."""
-    few = min(8, many)
-    return (few if rows <= 4 * few else many) * (1 if backend.ON_CPU else 32)
+    """Return one of at most three batch sizes, up to `many`; a GPU gets larger ones."""
+    scale = 1 if backend.ON_CPU else 16
+    fitting = (size for size, most in ((8, 32), (128, 256)) if rows <= most * scale)
+    return min(next(fitting, many), many) * scale
 
 
 def in_batches(
@@ -22,6 +24,7 @@ def in_batches(
 ) -> np.ndarray:
     """Apply a compiled function of rows to float32 arrays of any number of rows."""
     rows = len(arrays[0])
+    many = max(1, min(many, _MOST_VALUES // arrays[0][0].size))
     width, results = padded_width(rows, many), []
     for start in range(0, rows, width):
         whole = start + width <= rows

@@ -9,6 +9,7 @@ DRIVES = 2**22
 RADII = 1_000
 TRAINING_POINTS = 20_000
 WIDTH = 8_192
+NETWORK_POINTS = 2**21  # The solver answers a longer query, as it needs no sample in between.
 QUERY_POINTS = 100_000_000
 
 

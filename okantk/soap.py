@@ -77,7 +77,7 @@ class Soap(keras.optimizers.Optimizer):
             before = (ops.copy(vectors), new_square)
             new_vectors, new_square = ops.cond(
                 due,
-                lambda m=new_moment, b=before, a=axis: _refreshed(m, *b, a),
+                lambda m=new_moment, b=before, a=axis: _refreshed(m, b[0], b[1], a),
                 lambda b=before: b,
             )
             self.assign(moment, new_moment)

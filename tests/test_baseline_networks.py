@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
 
 from okantk.backend import jit, keras, value_and_grad
-from okantk_plugins.networks import cno_layers, fno_layers, oformer_layers, wno_layers
+from okantk_plugins.networks import cno_layers, fields, fno_layers, oformer_layers, wno_layers
 from okantk_plugins.networks.cno import Cno
 from okantk_plugins.networks.fno import Fno
 from okantk_plugins.networks.oformer import OFormer
@@ -153,10 +153,10 @@ def test_convolution_matches_numpy():
 
 def test_patches_hold_consecutive_samples_and_unfold_again():
     waveforms = noise(2, 17, 3)
-    field = fno_layers.to_field(tensor(waveforms), patch=4, multiple=2)
+    field = fields.to_field(tensor(waveforms), patch=4, multiple=2)
     assert tuple(field.shape) == (6, 2, 12)
     assert_array_equal(array(field)[1, 0], waveforms[0, 4:8].ravel())
-    assert_array_equal(array(fno_layers.to_waveforms(field, 17, patch=4)), waveforms)
+    assert_array_equal(array(fields.to_waveforms(field, 17, patch=4)), waveforms)
 
 
 @pytest.mark.parametrize("points", [16, 2000])

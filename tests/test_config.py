@@ -73,6 +73,7 @@ def test_any_text_gives_a_number_or_a_message(text):
         ("data.initial_radius=[1, 2, 3]", "{only: [...]}"),
         ("data.radii=3", "radius_basis has 6 functions"),
         ("data.points=2.5", "data.points"),
+        ("test.sets.a={amplitude: 1, frequency: 1, duration: 1}", "needs a model.window"),
         ("data.fold=2", "needs more folds"),
         ("equation.density=0", "equation.density: Input should be greater than 0"),
         ("equation.shell_elasticity=1", "a shell needs both"),

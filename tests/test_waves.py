@@ -63,6 +63,13 @@ def test_extremes_include_a_collapse_between_the_times_asked_for():
     assert sparse.peak_wall_speed[0] == pytest.approx(np.abs(dense.velocity).max(), rel=1e-3)
 
 
+def test_a_result_does_not_follow_later_changes_to_the_arguments():
+    amplitude = np.array([3e5])
+    found = solve(okantk.Sine(amplitude, 5e5))
+    amplitude[0] = 0
+    assert found.peak_wall_speed[0] > 1
+
+
 def test_the_scattered_pressure_is_the_volume_s_acceleration():
     found = solve(okantk.Sine(3e5, 5e5))
     volume = 4 / 3 * np.pi * found.radius[0] ** 3

@@ -77,6 +77,12 @@ def test_checked_queries_of_any_duration_and_rate(model):
         np.testing.assert_allclose(found.radius, truth(time).radius, rtol=1e-3)
 
 
+def test_the_solver_answers_a_query_too_long_to_sample(model):
+    found = okantk.predict(model, okantk.Burst(1e5, 4e5, 3), initial_radius=60e-6, time=[0, 1.0])
+    assert found.source.tolist() == ["solver"]
+    assert found.radius[0, -1] == pytest.approx(60e-6, rel=1e-6)
+
+
 def test_evaluate_and_explain_take_it(folder, tmp_path, command):
     assert command("evaluate", folder, "--out", tmp_path, "--cases", 40)[0] == 0
     beyond = json.loads((tmp_path / "evaluation.json").read_text())["extrapolation"]

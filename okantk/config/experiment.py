@@ -32,10 +32,12 @@ class Experiment(Options):
         data, trunk = self.data, self.model.trunk
         if self.model.window:
             self._check_window(self.model.window)
-        elif longer := [n for n, s in self.test.sets.items() if (s.duration or 0) > data.duration]:
-            raise ValueError(
-                f"test.sets.{longer[0]}: only a model.window can go past data.duration"
-            )
+        for name, cases in self.test.sets.items():
+            stretch = (cases.duration or data.duration) / data.duration
+            if stretch != 1 and not self.model.window:
+                raise ValueError(f"test.sets.{name}.duration: another one needs a model.window")
+            size = 64 * self.test.cases * data.points * stretch
+            limits.require_memory(size, f"test.sets.{name}: this many cases")
         radius_basis = trunk.radius_basis if trunk else None
         if radius_basis and data.initial_radius.between and radius_basis.size > data.radii:
             raise ValueError(

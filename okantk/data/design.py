@@ -64,7 +64,8 @@ def own_radii(data: Data, count: int) -> np.ndarray:
     random, radii = np.random.default_rng([_RADII, data.seed, count]), data.initial_radius
     if radii.between is None:
         return random.choice(radii.values, (count, 1))
-    return np.exp(random.uniform(*np.log(np.multiply(radii.between, [0.98, 1.02])), (count, 1)))
+    low, high = np.log(np.multiply(radii.between, [0.98, 1.02]))
+    return np.exp(random.uniform(low, high, (count, 1)))
 
 
 def design_radii(data: Data) -> np.ndarray:

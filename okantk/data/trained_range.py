@@ -3,9 +3,10 @@
 import numpy as np
 
 from okantk.config.domain import Domain, Radii
-from okantk.physics.drives import Drive
+from okantk.physics.drives import Drive, Sine
 
 _ROUNDING = 1e-6
+_MOST_MISFIT = 5e-3  # Of the peak, between a waveform and a sine.
 
 
 def radii_in_range(radii: Radii, radius: np.ndarray) -> np.ndarray:
@@ -17,7 +18,7 @@ def radii_in_range(radii: Radii, radius: np.ndarray) -> np.ndarray:
 def drives_in_range(
     domain: Domain, drive: Drive, time: np.ndarray, pressure: np.ndarray, ambient_pressure: float
 ) -> np.ndarray:
-    """Return, `(m,)`, whether each waveform has a trained peak and band.
+    """Return, `(m,)`, whether each waveform has a trained peak, band and form.
 
     Its samples, `pressure` at `time`, must also hold all of it: what falls between them is
     hidden from the network and from the error estimate alike.
@@ -33,7 +34,21 @@ def drives_in_range(
         & _within(highest, *box.frequency, slack)
         for box in domain.boxes
     ]
-    return np.any(inside, axis=0) & drive.resolved_by(time, pressure)
+    admitted = np.any(inside, axis=0) & drive.resolved_by(time, pressure)
+    if domain.waveforms != ("sine",):
+        return admitted
+    if isinstance(drive, Sine):
+        return admitted & (drive.amplitude > 0)
+    return admitted & _is_sine(ambient_pressure - pressure, peak)
+
+
+def _is_sine(wave: np.ndarray, peak: np.ndarray) -> np.ndarray:
+    """Return whether each row is A sin ωt, as only then is x[i − j] + x[i + j] ∝ x[i]."""
+    lag = wave.shape[1] // 8
+    middle, sides = wave[:, lag:-lag], wave[:, : -2 * lag] + wave[:, 2 * lag :]
+    ratio = np.vecdot(middle, sides) / np.maximum(np.vecdot(middle, middle), 1e-300)
+    misfit = np.maximum(np.abs(sides - ratio[:, None] * middle).max(1), np.abs(wave[:, 0]))
+    return (misfit <= _MOST_MISFIT * peak) & (wave[:, 1] > wave[:, 0])
 
 
 def _within(values: np.ndarray, low: float, high: float, slack: float) -> np.ndarray:

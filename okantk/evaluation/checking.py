@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from okantk import limits
 from okantk.batching import for_each
 from okantk.config.blueprint import Calibration
 from okantk.data.design import Cases
@@ -42,7 +43,8 @@ def attempt(
     equation, domain = model.blueprint.equation, model.blueprint.domain
     count, elapsed = len(radius), time - drive.start
     found = Attempt(np.empty((count, len(time))), np.full(count, np.inf), np.zeros(count, bool))
-    grid = model.grid_for(elapsed[-1])
+    fits = elapsed[-1] <= limits.NETWORK_POINTS * model.spacing
+    grid = model.grid_for(elapsed[-1]) if fits else None
     if grid is None or not can_estimate(equation):
         return found
     # The grid's last time may fall just past the end of a sampled drive, and is extrapolated.

@@ -84,6 +84,8 @@ class Operator(keras.Model):
         if isinstance(x, dict) and "pressure" in x:
             self._require_points(np.shape(x["pressure"]))  # A traced `call` may not see it.
             batch_size = batch_size or self.batch_rows
+            if isinstance(x["pressure"], np.ndarray):  # Keras would copy it all in float64 first.
+                x = {**x, "pressure": x["pressure"].astype(self.compute_dtype, copy=False)}
         return super().predict(x, batch_size, *args, **kwargs)
 
     def radius(self, pressure: np.ndarray, initial_radius: np.ndarray) -> np.ndarray:

@@ -15,12 +15,12 @@ from okantk.units import to_si
 def as_array(
     value: ArrayLike, name: str, unit: str, *, dimensions: int = 1, positive: bool = False
 ) -> np.ndarray:
-    """Return `value` as finite float64 in SI units, with exactly `dimensions` axes."""
+    """Return a copy of `value` as finite float64 in SI units, with exactly `dimensions` axes."""
     if hasattr(value, "m_as"):  # NumPy would drop the unit of a Pint quantity.
         value = value.m_as(unit)
     try:
         given = to_si(value, unit) if isinstance(value, str) else value
-        array = np.array(given, dtype="float64", ndmin=dimensions, copy=None)
+        array = np.array(given, dtype="float64", ndmin=dimensions)
     except (TypeError, ValueError) as error:
         raise OkantkError(f"{name} must be numbers in {unit}: {error}") from None
     if array.ndim != dimensions or array.size == 0:

@@ -85,9 +85,9 @@ class Waves(Drive):
 
         result = np.empty((len(self), len(time)))
         for row in range(len(self)):
-            terms = Terms(*(values[..., row, None] for values in self.terms))
-            sounding = np.flatnonzero(terms.amplitude)
-            terms = Terms(*(values[sounding] for values in terms[:3]), *terms[3:])
+            one = [values[..., row, None] for values in self.terms]
+            sounding = np.flatnonzero(one[0])
+            terms = Terms._make([*(values[sounding] for values in one[:3]), *one[3:]])
             result[row] = _acoustic(terms, time, np, exact)[rate]
         return result if rate else result + ambient_pressure
 

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from okantk import Tensor
+from okantk import Tensor, ops
 from okantk.backend import keras
 
-from .fno_layers import Shape, along_points, fit_patch, to_field, to_waveforms
+from .fields import Shape, along_points, fit_patch, to_field, to_waveforms
 
 if TYPE_CHECKING:
     from .cno import Cno
 
-ops = keras.ops
 
 _REACH = 6
 """Half the length of the sinc filter, in points of the coarser grid."""

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import ndtri
 
-from okantk import Tensor
+from okantk import Tensor, ops
 from okantk.backend import keras
 
-from .fno_layers import Pointwise, Shape, fit_patch, to_field, to_waveforms
+from .fields import Pointwise, Shape, fit_patch, to_field, to_waveforms
 
 if TYPE_CHECKING:
     from .oformer import OFormer
-
-ops = keras.ops
 
 
 def rotate(features: Tensor, step: float, base: float) -> Tensor:

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from okantk import Tensor
+from okantk import Tensor, ops
 from okantk.backend import keras
 
-from .fno_layers import Shape, along_points, fit_patch, kernel_operator
+from .fields import Shape, along_points, fit_patch, kernel_operator
 
 if TYPE_CHECKING:
     from .wno import Wno
-
-ops = keras.ops
 
 
 def daubechies(moments: int) -> np.ndarray:

@@ -63,11 +63,8 @@ def balance(dataset: Dataset) -> np.ndarray:
 
 def _curves(dataset: Dataset, trunk: TrunkFunctions) -> np.ndarray:
     """Return the data as rows that the trunk's modes should span."""
-    return (
-        dataset.deviation.reshape(len(dataset), -1)
-        if trunk.joint
-        else (dataset.deviation.reshape(-1, dataset.deviation.shape[-1]))
-    )
+    _, radii, points = dataset.deviation.shape
+    return dataset.deviation.reshape(-1, radii * points if trunk.joint else points)
 
 
 def _solve(
