@@ -1,5 +1,5 @@
 # The paper's Figures 16 to 18: the trunk's basis, and continual learning, at equal steps.
-# Read the column "trunk alone". One band is plain two-step training.
+# Read the column "trunk alone". A single band is plain two-step training.
 base: ../deepokan_continual.yaml
 variants:
   RBF, N = 6: {model.trunk.basis: {name: rbf, size: 6, extent: 1}, training.bands: 1}

@@ -58,7 +58,11 @@ class Stage(Options):
         if self.steps is None and self.time is None:
             raise ValueError("give 'steps' or 'time', or both")
         # Only Keras can judge these, so only these make validation import it.
-        usual = self.optimizer.name in ("adam", "adamw", "soap") and not self.optimizer.model_extra
+        arguments = self.optimizer.model_extra or {}
+        usual = self.optimizer.name in ("adam", "adamw", "soap") and all(
+            key in ("beta_1", "beta_2") and isinstance(value, float) and 0 <= value < 1
+            for key, value in arguments.items()
+        )
         if self.schedule or not usual:
             self.make_optimizer()
         return self
