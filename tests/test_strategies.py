@@ -134,6 +134,14 @@ def test_listed_radii_are_not_interpolated():
         okantk.predict(model, okantk.Sine(1e5, 4e5), initial_radius=60e-6, fallback=False)
 
 
+def test_radii_close_together_or_far_apart_give_what_keras_gives():
+    model, _, _ = train({"data.radii": 20, "model.trunk.radius_basis.intervals": 15})
+    pressure = okantk.Sine([1e5, 2e5], [4e5, 5e5]).sample(model.time, 1e5)
+    for radii in 1e-6 * np.array([[50, 51], [59, 61], [69, 70], [50, 70]]):
+        expected = model({"pressure": pressure, "initial_radius": radii})
+        np.testing.assert_allclose(model.radius(pressure, radii), expected, rtol=1e-6)
+
+
 def same_weights(first, second):
     return all(map(np.array_equal, first.get_weights(), second.get_weights()))
 
@@ -172,6 +180,7 @@ def test_a_broken_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
 def test_a_small_run_trains_under_jax(tmp_path):
     settings = ["training.skip_degree=0", "training.branch={steps: 600, learning_rate: 0.01}"]
+    settings += ["data.radii=14", "model.trunk.radius_basis.intervals=9"]
     arguments = [part for setting in settings for part in ("--set", setting)]
     done = fresh_python(
         "-m", "okantk", "run", TINY, "--out", tmp_path, *arguments, KERAS_BACKEND="jax"

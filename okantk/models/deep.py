@@ -131,7 +131,8 @@ class DeepOperator(Operator):
         first = ops.minimum(ops.argmax(used), count - _NARROW)
 
         def weights(first: Tensor, span: int) -> Tensor:
-            core = ops.slice(self.core, (0 * first, first * size), (self.layout.width, span * size))
+            whole = ops.convert_to_tensor(self.core)
+            core = ops.slice(whole, (0 * first, first * size), (self.layout.width, span * size))
             mixed = ops.reshape(ops.matmul(coefficients, core), (-1, span, size))
             active = ops.slice(radial, (0 * first, first), (radial.shape[0], span))
             return ops.sum(mixed * active[:, :, None], 1)
