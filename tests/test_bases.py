@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 from okantk import Basis, backend, ops
+from okantk_plugins.bases import spline
 from okantk_plugins.bases.rbf import Rbf
 from okantk_plugins.bases.rowdy import Rowdy
 from okantk_plugins.bases.spline import Spline
@@ -43,9 +44,11 @@ def test_a_nan_input_shows():
     assert np.isnan(expand(Spline(), np.array([np.nan]))).any()
 
 
-@pytest.mark.parametrize("intervals", [4, 200])
-def test_the_fast_contraction_and_its_gradients_match_the_plain_one(intervals):
-    basis, random = Spline(intervals=intervals, degree=2), np.random.default_rng(0)
+@pytest.mark.parametrize(("intervals", "degree"), [(4, 1), (40, 3), (200, 2)])
+def test_the_fast_contraction_and_its_gradients_match_the_plain_one(intervals, degree, monkeypatch):
+    monkeypatch.setattr(spline, "_LOOP_FROM", 0)
+    monkeypatch.setattr(spline, "_GROUP", 20)
+    basis, random = Spline(intervals=intervals, degree=degree), np.random.default_rng(0)
     x = np.concatenate([random.uniform(-1.3, 1.3, (50, 2)), [[-1, 1], [0, 0.5]]])
     values = [
         ops.convert_to_tensor(v, "float32") for v in (x, random.normal(size=(2, basis.size, 3)))
@@ -61,8 +64,8 @@ def test_the_fast_contraction_and_its_gradients_match_the_plain_one(intervals):
 def test_the_spline_gradient_is_right_on_the_knots_too():
     x = ops.convert_to_tensor([-1, -0.5, 0, 0.1, 1], "float32")
     weights = np.arange(7, dtype="float32") ** 2
-    spline = Spline(intervals=4, degree=3)
-    _, (slope,) = backend.value_and_grad(lambda v: ops.sum(spline.expand(v[0]) * weights))([x])
+    basis = Spline(intervals=4, degree=3)
+    _, (slope,) = backend.value_and_grad(lambda v: ops.sum(basis.expand(v[0]) * weights))([x])
     np.testing.assert_allclose(slope, scipy_spline(4, 3)(np.asarray(x), 1) @ weights, rtol=1e-5)
 
 

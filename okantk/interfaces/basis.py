@@ -39,7 +39,9 @@ class Basis(Component):
         Override this only to do the same sum faster.
         """
         inputs, size, units = kernel.shape
-        features = ops.reshape(self.expand(x, **parameters), (-1, inputs * size))
+        # With the rows as the last axis, XLA vectorises the features however few they are.
+        features = ops.swapaxes(self.expand(ops.transpose(x), **parameters), 1, 2)
+        features = ops.transpose(ops.reshape(features, (inputs * size, -1)))
         return ops.matmul(features, ops.reshape(kernel, (inputs * size, units)))
 
     def activation(self) -> np.ndarray:
