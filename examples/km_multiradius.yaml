@@ -11,19 +11,21 @@ data:
   radii: 32
 
 model:
-  width: 1024 # at most; the singular values may ask for fewer
+  width: 1280 # at most; the singular values may ask for fewer
   trunk:
     network: {name: kan, hidden: []}
     basis: {name: spline, intervals: 1000, degree: 5} # in t
     radius_basis: {name: spline, intervals: 25} # in R0
   branch:
-    network: {name: kan, hidden: [128, 128, 128]}
-    basis: {name: rbf, size: 6}
+    network: {name: kan, hidden: [64, 64, 64]}
+    basis: {name: rbf, size: 5}
 
 training:
   name: two_step
-  tolerance: 5e-6
-  branch: {steps: 24000}
+  tolerance: 1.5e-5
+  skip_degree: 2
+  branch_width: 160
+  branch: {steps: 40000, learning_rate: 0.003}
 
 test:
   cases: 2000

@@ -17,6 +17,7 @@ from okantk.config.reading import complaints
 from okantk.errors import ConfigError, OkantkError
 from okantk.interfaces.equation import Equation
 from okantk.physics.arrays import as_array, as_time, common_length
+from okantk.physics.dormand_prince import TOLERANCE
 from okantk.physics.drives import Drive, Sampled
 from okantk.physics.trajectories import Query, Trajectories
 from okantk.registry import create
@@ -33,7 +34,7 @@ def simulate(
     *,
     initial_radius: ArrayLike,
     time: ArrayLike | None = None,
-    tolerance: float = 1e-9,
+    tolerance: float = TOLERANCE,
     allow_failures: bool = False,
     **properties: Any,
 ) -> Trajectories:
@@ -69,6 +70,7 @@ def predict(
 
     The network answers where the query is in its trained range and its estimated error is
     within the tolerance. The solver answers the rest, with the physics stored in the model.
+    A model with no equation cannot estimate its error, and refuses what is out of its range.
 
     Args:
         initial_radius: In m; a scalar or `(m,)`. One drive may go with many radii.
@@ -109,12 +111,19 @@ def run(
     *,
     resume: bool = False,
     overwrite: bool = False,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
-    """Run an experiment as `okantk run` does, silently, and return its metrics."""
+    """Run an experiment as `okantk run` does, silently, and return its metrics.
+
+    Args:
+        scheduler: The address of a Dask scheduler, whose workers are to solve the data.
+    """
     experiment = load_experiment(Path(config), overrides)
     from okantk.workflows.experiment import run_experiment
 
-    return run_experiment(experiment, Path(out), resume=resume, overwrite=overwrite)
+    return run_experiment(
+        experiment, Path(out), resume=resume, overwrite=overwrite, scheduler=scheduler
+    )
 
 
 def make_equation(equation: str | Equation, properties: Mapping[str, Any]) -> Equation:

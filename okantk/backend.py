@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from tempfile import TemporaryFile
 from typing import Any
 
 from okantk.errors import OkantkError
+from okantk.limits import usable_cores
 
 
 @contextmanager
@@ -33,12 +34,19 @@ with nullcontext() if _verbose else _native_stderr_held_back():
     NAME: str = keras.backend.backend()
     if NAME == "tensorflow":
         import tensorflow as tf
+        from tensorflow.compiler.tf2xla.python import xla
 
         tf.get_logger().setLevel("INFO" if _verbose else "ERROR")
         _accelerators = [
             tf.config.experimental.get_device_details(gpu).get("device_name", "GPU")
             for gpu in tf.config.list_physical_devices("GPU")
         ]
+        _cpu = tf.config.list_physical_devices("CPU")[0]
+        if not (_accelerators or tf.config.get_logical_device_configuration(_cpu)):
+            # So that `devices: 2` can be tried anywhere. It is too late once an operation has run.
+            with suppress(RuntimeError):
+                _pair = [tf.config.LogicalDeviceConfiguration()] * 2
+                tf.config.set_logical_device_configuration(_cpu, _pair)
         # TensorFloat-32 keeps 10 bits of each factor, which is coarser than our errors.
         tf.config.experimental.enable_tensor_float_32_execution(False)
     elif NAME == "jax":
@@ -52,7 +60,7 @@ with nullcontext() if _verbose else _native_stderr_held_back():
 __all__ = ["float64", "jit", "keras", "pure", "value_and_grad", "values_of"]
 
 ON_CPU = not _accelerators
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or usable_cores()
 
 
 def describe_device() -> str:
@@ -97,6 +105,16 @@ def accumulate(step: Callable[[Any, Any], Any], start: Any, inputs: Any) -> Any:
     return tf.scan(step, inputs, start)
 
 
+def columns(matrix: Any, start: Any, count: int) -> Any:
+    """Return `count` columns from the tensor `start` on.
+
+    With Keras's own slice, TensorFlow would compile again for each new value of `start`.
+    """
+    if NAME == "jax":
+        return jax.lax.dynamic_slice_in_dim(matrix, start, count, 1)
+    return xla.dynamic_slice(matrix, [0 * start, start], [matrix.shape[0], count])
+
+
 def values_of(variables: Sequence[Any]) -> list[Any]:
     """Return the present values of Keras variables, as tensors."""
     return [v.value if NAME == "jax" else tf.convert_to_tensor(v.value) for v in variables]
@@ -112,48 +130,67 @@ def pure(function: Callable[..., Any], variables: Sequence[Any]) -> Callable[...
     return with_values
 
 
-def compile_steps(
-    step_loss: Callable[..., Any], variables: Sequence[Any], optimizer: Any, set_rate: bool
-) -> Callable[..., Any]:
-    """Compile `run(count, rates, *arguments)`, which takes `count` steps and sums their losses.
+def jit_with_weights(function: Callable[..., Any], layer: Any) -> Callable[..., Any]:
+    """Compile a function that uses the weights of `layer`, as they are at each call."""
+    if NAME == "jax":
+        compiled = jit(pure(function, layer.weights))
+        return lambda *arguments: compiled(values_of(layer.weights), *arguments)
+    general: Any = jit(function)
+    traced = {}
 
-    Step i minimises `step_loss(i, *arguments)` over the `variables`, at the learning rate
+    def call(*arguments: Any) -> Any:
+        # TensorFlow's own search for the right trace takes as long as a small batch does.
+        tensors = [tf.convert_to_tensor(argument) for argument in arguments]
+        if (key := tuple(tuple(tensor.shape) for tensor in tensors)) not in traced:
+            traced[key] = general.get_concrete_function(*tensors)
+        return traced[key](*tensors)
+
+    return call
+
+
+def compile_steps(
+    loss: Callable[..., Any], variables: Sequence[Any], optimizer: Any, set_rate: bool, data: Any
+) -> Callable[..., Any]:
+    """Compile `run(count, rates, rows)`, which takes `count` steps and sums their losses.
+
+    Step i minimises `loss(rows[i], data)` over the `variables`, at the learning rate
     `rates[i]` if `set_rate`. The whole loop stays on the device.
     """
-    gradient = value_and_grad(pure(step_loss, variables))
+    gradient = value_and_grad(pure(loss, variables))
 
-    def step(index: Any, rates: Any, arguments: Sequence[Any]) -> Any:
-        loss, gradients = gradient(values_of(variables), index, *arguments)
+    def step(index: Any, rates: Any, rows: Any, data: Any) -> Any:
+        value, gradients = gradient(values_of(variables), rows[index], data)
         if set_rate:
             optimizer.learning_rate = rates[index]
         optimizer.apply(gradients, variables)
-        return loss
+        return value
 
     if NAME == "tensorflow":
 
-        def run_in_place(count: Any, rates: Any, *arguments: Any) -> Any:
+        @jit
+        def run_in_place(count: Any, *arguments: Any) -> Any:
             return tf.while_loop(
                 lambda i, total: i < count,
-                lambda i, total: (i + 1, total + step(i, rates, arguments)),
+                lambda i, total: (i + 1, total + step(i, *arguments)),
                 (0, 0.0),
                 parallel_iterations=1,
             )[1]
 
-        return jit(run_in_place)
+        return lambda *arguments: run_in_place(*arguments, data)
 
     state = [*variables, *optimizer.variables]
 
     @jit
-    def run_pure(values: list[Any], count: Any, rates: Any, *arguments: Any) -> Any:
+    def run_pure(values: list[Any], count: Any, *arguments: Any) -> Any:
         def body(index: Any, carry: Any) -> Any:
             with keras.StatelessScope(list(zip(state, carry[0], strict=True))) as scope:
-                loss = step(index, rates, arguments)
-            return [scope.get_current_value(variable) for variable in state], carry[1] + loss
+                value = step(index, *arguments)
+            return [scope.get_current_value(variable) for variable in state], carry[1] + value
 
         return jax.lax.fori_loop(0, count, body, (values, 0.0))
 
     def run(*arguments: Any) -> Any:
-        values, total = run_pure(values_of(state), *arguments)
+        values, total = run_pure(values_of(state), *arguments, data)
         for variable, value in zip(state, values, strict=True):
             variable.assign(value)
         return total

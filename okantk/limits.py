@@ -1,5 +1,7 @@
 """Sizes past which a request is refused at once. Each lies well above real use."""
 
+import os
+
 import psutil
 
 from okantk.errors import OkantkError
@@ -8,9 +10,15 @@ CONFIG_BYTES = 100_000
 DRIVES = 2**22
 RADII = 1_000
 TRAINING_POINTS = 20_000
+FILES = 1_000_000
 WIDTH = 8_192
 NETWORK_POINTS = 2**21  # The solver answers a longer query, as it needs no sample in between.
 QUERY_POINTS = 100_000_000
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def require_memory(size: float, what: str) -> None:

@@ -5,8 +5,9 @@ import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from copy import copy
 from functools import cache, partial
 from importlib.metadata import entry_points
 from os import PathLike
@@ -121,10 +122,23 @@ def current_registry() -> Registry:
 
 
 @contextmanager
-def using_plugins(*files: str | PathLike[str]) -> Iterator[Registry]:
+def offering(component: type[Component]) -> Iterator[None]:
+    """Within this context, the class is what its name stands for, whatever the plugins offer."""
+    registry = copy(current_registry())
+    key, offer = (_checked(component).kind, component.name), Offer(component, component.__module__)
+    registry.offers = {**registry.offers, key: [offer]}
+    with _as_current(registry):
+        yield
+
+
+def using_plugins(*files: str | PathLike[str]) -> AbstractContextManager[Registry]:
     """Within this context, the components in these Python files can be found by name too."""
     outer = current_registry()
-    registry = Registry([*outer.files, *map(Path, files)]) if files else outer
+    return _as_current(Registry([*outer.files, *map(Path, files)]) if files else outer)
+
+
+@contextmanager
+def _as_current(registry: Registry) -> Iterator[Registry]:
     token = _current.set(registry)
     try:
         yield registry

@@ -4,6 +4,7 @@ import okantk
 
 from .bases.rbf import Rbf
 from .bases.rowdy import Activation, Rowdy
+from .bases.series import Chebyshev, Fourier
 from .bases.spline import Spline
 from .equations.radial import Gilmore, KellerMiksis, RayleighPlesset, RayleighPlessetRadiation
 from .networks.cno import Cno
@@ -22,7 +23,7 @@ def okantk_components() -> list[type]:
     """Offer the built-ins."""
     return [
         *(RayleighPlesset, RayleighPlessetRadiation, KellerMiksis, Gilmore),
-        *(Spline, Rbf, Rowdy, Activation),
+        *(Spline, Rbf, Chebyshev, Fourier, Rowdy, Activation),
         *(Mlp, Kan, Fno, Wno, OFormer, Cno),
         *(SingleStep, TwoStep, Continual),
     ]

@@ -1,8 +1,10 @@
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -18,6 +20,11 @@ TINY = DATA / "tiny.yaml"
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure():
+    # The test workers inherit this. Their BLAS threads would otherwise wait on each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,6 +58,25 @@ def command(capsys):
     return run
 
 
+@pytest.fixture
+def script(monkeypatch):
+    """Run a Python file in this process, and return its variables."""
+
+    def run(path, *arguments):
+        monkeypatch.setattr(sys, "argv", [str(path), *map(str, arguments)])
+        return runpy.run_path(str(path), run_name="__main__")
+
+    return run
+
+
+def relative_errors(found, expected):
+    return np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
+
+
+def same_weights(first, second):
+    return all(map(np.array_equal, first.get_weights(), second.get_weights()))
+
+
 def fresh_python(*arguments, **environment):
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
@@ -70,9 +96,7 @@ def train(overrides=None, config=TINY, checkpoints=None, monitor=None):
     from okantk.training.windows import train_operator
 
     experiment = load_experiment(config, overrides)
-    data, _ = generate(
-        experiment.equation, experiment.data, (), Monitor(), bool(experiment.model.window)
-    )
-    session = Session(experiment.seed, monitor, checkpoints)
+    data, _ = generate(experiment.equation, experiment.data, (), Monitor(), experiment.model)
+    session = Session(experiment.seed, monitor, checkpoints, experiment.devices)
     model = train_operator(experiment.training, experiment.blueprint, data, session)
     return model, session, compare([model], fresh_cases(experiment.data, 64, 0)).summary()

@@ -8,6 +8,7 @@ from okantk import Basis, backend, ops
 from okantk_plugins.bases import spline
 from okantk_plugins.bases.rbf import Rbf
 from okantk_plugins.bases.rowdy import Rowdy
+from okantk_plugins.bases.series import Chebyshev, Fourier
 from okantk_plugins.bases.spline import Spline
 from okantk_plugins.networks.kan import Kan
 from okantk_plugins.networks.mlp import Mlp
@@ -69,6 +70,20 @@ def test_the_spline_gradient_is_right_on_the_knots_too():
     np.testing.assert_allclose(slope, scipy_spline(4, 3)(np.asarray(x), 1) @ weights, rtol=1e-5)
 
 
+@given(st.integers(1, 70))
+def test_chebyshev_polynomials_match_numpy(degree):
+    expected = np.polynomial.chebyshev.chebvander(X, degree)[:, 1:]
+    found = expand(Chebyshev(degree=degree, squash=False), X)
+    np.testing.assert_allclose(found, expected, atol=1e-11)
+    found = expand(Chebyshev(degree=degree), np.arctanh(X[1:-1]))
+    np.testing.assert_allclose(found, expected[1:-1], atol=1e-10)
+
+
+def test_fourier_features_are_orthogonal_over_their_period():
+    features = expand(Fourier(harmonics=4, period=3), np.arange(60) / 20)
+    np.testing.assert_allclose(np.cov(features.T, bias=True), np.eye(8) / 2, atol=1e-12)
+
+
 def test_rbfs_are_gaussians():
     centres = np.linspace(-2, 2, 6)
     expected = np.exp(-((X[:, None] - centres) ** 2)) - np.exp(-(centres**2))
@@ -88,7 +103,11 @@ def test_rowdy_matches_its_formula_and_starts_as_its_base(terms):
 
 
 @pytest.mark.parametrize("network", [Mlp(hidden=[40]), Kan(hidden=[])], ids=lambda n: n.name)
-@pytest.mark.parametrize("basis", [Spline(), Rbf(size=9), Rowdy(terms=3)], ids=lambda b: b.name)
+@pytest.mark.parametrize(
+    "basis",
+    [Spline(), Rbf(size=9), Rowdy(terms=3), Chebyshev(degree=7), Fourier()],
+    ids=lambda b: b.name,
+)
 def test_any_basis_works_in_any_network(network, basis):
     backend.keras.utils.set_random_seed(0)
     model, x = network.build((1,), 1, basis), X[:, None].astype("float32")

@@ -153,6 +153,8 @@ def test_init_writes_every_example_and_keeps_edits(tmp_path, command):
     assert command("init", tmp_path)[0] == 0
     shipped = sorted((ROOT / "examples").rglob("*.yaml"))
     assert len(shipped) == len(list(tmp_path.rglob("*.yaml")))
+    (recordings := tmp_path / "examples" / "data" / "recordings").mkdir()
+    (recordings / "case.csv").touch()
     for path in shipped:
         assert command("validate", tmp_path / path.relative_to(ROOT))[0] == 0, path
     (edited := tmp_path / "examples" / "quickstart.yaml").write_text("mine")

@@ -14,7 +14,7 @@ EXAMPLE = ROOT / "examples" / "plugins" / "legendre.py"
 LAYERS = [
     {"errors", "monitor"},
     {"backend", "units", "limits", "files"},
-    {"ops", "batching"},
+    {"ops", "batching", "cluster"},
     {"interfaces"},
     {"registry", "soap"},
     {"config"},
@@ -24,6 +24,7 @@ LAYERS = [
     {"training"},
     {"evaluation"},
     {"workflows", "api"},
+    {"testing"},
     {"cli"},
 ]
 

@@ -2,7 +2,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from conftest import TINY, fresh_python, train
+from conftest import TINY, fresh_python, same_weights, train
 
 import okantk
 from okantk.monitor import Monitor
@@ -61,6 +61,14 @@ LEARNERS = {
         50,
     ),
     **{name: (whole(name), 4) for name in ("fno", "wno", "oformer", "cno")},
+    "R0 in the branch": (
+        {
+            "model.trunk.radius_basis": None,
+            "model.trunk.sees_radius": False,
+            "training.branch": STAGE,
+        },
+        20,
+    ),
     "continual": (
         {**ONE_RADIUS, **descended(DEEP_KAN, coefficients="learned"), "training.name": "continual"},
         10,
@@ -135,15 +143,36 @@ def test_listed_radii_are_not_interpolated():
 
 
 def test_radii_close_together_or_far_apart_give_what_keras_gives():
-    model, _, _ = train({"data.radii": 20, "model.trunk.radius_basis.intervals": 15})
+    settings = {"data.radii": 20, "model.trunk.radius_basis.intervals": 15}
+    model, _, errors = train({**settings, "training.branch_width": 8})
+    assert (model.layout.direct_skip, model.branch.output_shape) == (True, (None, 8))
+    assert errors["radius"]["median"] < 0.01
     pressure = okantk.Sine([1e5, 2e5], [4e5, 5e5]).sample(model.time, 1e5)
-    for radii in 1e-6 * np.array([[50, 51], [59, 61], [69, 70], [50, 70]]):
+    for radii in 1e-6 * np.array([[50, 50], [50, 52], [59, 61], [55, 61], [69, 70], [50, 70]]):
         expected = model({"pressure": pressure, "initial_radius": radii})
         np.testing.assert_allclose(model.radius(pressure, radii), expected, rtol=1e-6)
 
 
-def same_weights(first, second):
-    return all(map(np.array_equal, first.get_weights(), second.get_weights()))
+def test_long_waveforms_are_projected_by_blocks_with_no_loss():
+    model, _, errors = train({**ONE_RADIUS, "data.points": 1000, "data.frequency": [3e5, 4e6]})
+    assert model.layout.pressure_blocks[0] == 100
+    pressure = okantk.Sine(2e5, np.linspace(3e5, 4e6, 7)).sample(model.time, 1e5)
+    assert model.unseen(pressure).max() < 3e-3  # The root of float32's rounding.
+    assert errors["radius"]["median"] < errors["constant_guess"]["median"] / 10
+
+
+def test_two_devices_train_as_one_does():
+    stage = {"steps": 40, "batch_size": 25, "optimizer": {"name": "sgd", "momentum": 0.9}}
+    settings = {"training.branch": {**stage, "learning_rate": 0.3, "clip_norm": 1}}
+    (one, first, _), (two, second, _) = (train({**settings, "devices": n}) for n in (1, 2))
+    assert first.histories["branch"][-1, 3] < first.histories["branch"][0, 3]
+    np.testing.assert_allclose(
+        second.histories["branch"][:, 2:], first.histories["branch"][:, 2:], rtol=1e-4
+    )
+    for found, expected in zip(two.get_weights(), one.get_weights(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+    with pytest.raises(okantk.ConfigError, match="64 are asked for"):
+        train({"devices": 64})
 
 
 def test_the_seed_alone_decides_the_weights(tiny_model):

@@ -38,6 +38,16 @@ def test_the_keras_model_takes_any_length(model, points):
     np.testing.assert_allclose(found, truth(time).radius, rtol=1e-3)
 
 
+@pytest.mark.parametrize("points", [9, 10, 57, 65, 201, 202, 209, 460])
+def test_the_rollout_in_stretches_is_that_of_keras(model, points):
+    pressure = DRIVE.sample(model.spacing * np.arange(points), 1e5)
+    state = {"radius": 1.01 * RADII, "velocity": np.array([0.3, -0.2])}
+    radius, velocity = model.rollout(pressure, RADII, **state)
+    expected = model.advance(pressure, RADII, **state)
+    np.testing.assert_allclose(radius, expected[0], rtol=2e-6)
+    np.testing.assert_allclose(velocity, expected[1], atol=1e-4)
+
+
 def test_less_than_a_window_is_refused(model):
     with pytest.raises(ValueError, match="n > 8"):
         model.predict({"pressure": np.zeros((1, 8)), "initial_radius": RADII[:1]}, verbose=0)

@@ -23,6 +23,7 @@ app.command()(queries.predict)
 app.command()(training.compare)
 app.command()(inspection.evaluate)
 app.command()(inspection.explain)
+app.command()(inspection.export)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -14,4 +14,8 @@ Overrides = Annotated[
 Plugins = Annotated[
     list[Path] | None,
     Option("--plugin", metavar="FILE", help="A Python file that offers components. Repeatable."),
+]
+PressureIs = Annotated[
+    Literal["absolute", "acoustic"] | None,
+    Option(help="Whether a file's pressure includes the ambient pressure."),
 ]

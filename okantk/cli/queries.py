@@ -9,7 +9,7 @@ from typer import Option
 
 from okantk import api, limits
 from okantk.cli.console import say
-from okantk.cli.options import Model, Overrides, Plugins
+from okantk.cli.options import Model, Overrides, Plugins, PressureIs
 from okantk.config.reading import parse_overrides
 from okantk.errors import OkantkError
 from okantk.files import atomic
@@ -33,10 +33,6 @@ SweepTo = Annotated[str | None, Option(help="Make the sine a chirp that ends at 
 Distance = Annotated[str | None, Option(help="Add the scattered pressure this far away, as 1cm.")]
 Spectrum = Annotated[Path | None, Option(help="A CSV file for the scattered pressure's spectrum.")]
 PressureFile = Annotated[Path | None, Option(help="A file of time and pressure, for no sine.")]
-PressureIs = Annotated[
-    Literal["absolute", "acoustic"] | None,
-    Option(help="Whether the file's pressure includes the ambient pressure."),
-]
 
 
 @dataclass(frozen=True)
@@ -117,11 +113,11 @@ class _Output:
                 raise OkantkError(f"Writing {path} would overwrite a model, an input or a result.")
             taken.add(path.resolve())
 
-    def write(self, found: Trajectories) -> None:
+    def write(self, found: Trajectories, ambient: float) -> None:
         """Write the first trajectory, and print what is read off it."""
         import pandas as pd
 
-        pressure = found.query.drive.sample(found.time, found.equation.ambient_pressure)
+        pressure = found.query.drive.sample(found.time, ambient)
         columns = {"time": found.time, "pressure": pressure[0], "radius": found.radius[0]}
         columns |= {"source": found.source[0], "velocity": found.velocity[0]}
         tables = {self.out: columns}
@@ -134,6 +130,8 @@ class _Output:
             with atomic(path) as partial:
                 pd.DataFrame(table).to_csv(partial, index=False)
         bound = f", to within {100 * found.error[0]:.2g}%" if found.error[0] else ""
+        if np.isnan(found.error[0]):
+            bound = ", unchecked, as the model has no equation"
         say(f"Wrote {self.out}: {len(found.time):,} rows from the {found.source[0]}{bound}.")
         say(
             f"Rmax/R0 {found.max_expansion[0]:.5g}, Rmin {show(found.min_radius[0], 'm')}, "
@@ -167,7 +165,8 @@ def simulate(
         physics = api.make_equation(equation, parse_overrides(overrides or ()))
     drive, time = request.resolve(physics.ambient_pressure, 55e-6, None)
     initial_radius = _quantity("--radius", radius, "m")
-    output.write(api.simulate(physics, drive, initial_radius=initial_radius, time=time))
+    found = api.simulate(physics, drive, initial_radius=initial_radius, time=time)
+    output.write(found, physics.ambient_pressure)
 
 
 def predict(
@@ -196,18 +195,11 @@ def predict(
     initial_radius = _quantity("--radius", radius, "m")
     allowed = _quantity("--tolerance", tolerance, "")
     operator = api.load_model(model, plugins or ())
-    domain, ambient = operator.blueprint.domain, operator.blueprint.equation.ambient_pressure
+    domain, ambient = operator.blueprint.domain, operator.blueprint.ambient_pressure
     drive, time = request.resolve(ambient, domain.duration, operator.spacing)
-    output.write(
-        api.predict(
-            operator,
-            drive,
-            initial_radius=initial_radius,
-            time=time,
-            tolerance=allowed,
-            fallback=fallback,
-        )
-    )
+    checks: dict[str, Any] = {"tolerance": allowed, "fallback": fallback}
+    found = api.predict(operator, drive, initial_radius=initial_radius, time=time, **checks)
+    output.write(found, ambient)
 
 
 def _quantity(option: str, value: Any, unit: str) -> float:

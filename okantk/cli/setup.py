@@ -23,7 +23,8 @@ def validate(config: Config, overrides: Overrides = None) -> None:
         say(f"{config} is valid: a study of {len(load_study(config, settings))} runs.")
         return
     experiment = load_experiment(config, settings)
-    say(f"{config} is valid: {experiment.equation.name}, for {experiment.data.describe()}.")
+    equation = experiment.equation.name if experiment.equation else "no equation"
+    say(f"{config} is valid: {equation}, for {experiment.data.describe()}.")
 
 
 def list_components(plugins: Plugins = None) -> None:

@@ -8,10 +8,12 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from okantk import limits
 from okantk.config.domain import Domain, Radii
+from okantk.errors import ConfigError
 from okantk.interfaces.basis import Basis
 from okantk.interfaces.component import Options
+from okantk.interfaces.equation import Equation
 from okantk.registry import AnyBasis, AnyEquation, AnyNetwork, create
-from okantk.units import Count, NonNegative, Positive
+from okantk.units import Count, NonNegative, Positive, Pressure
 
 if TYPE_CHECKING:
     import keras
@@ -44,9 +46,11 @@ class Trunk(Part):
 
     With a `radius_basis` it is a product: the network sees t, and that basis sees R0. A batch
     of different radii then costs little more than one radius. Without, the network sees both.
+    Unless it `sees_radius`, the branch is told R0 instead, and each drive needs only one radius.
     """
 
     radius_basis: AnyBasis | None = None
+    sees_radius: bool = True
 
 
 class Architecture(Options):
@@ -61,6 +65,22 @@ class Architecture(Options):
     width: Annotated[Count, Field(le=limits.WIDTH)] = 1024
     project_pressure: bool = True
     window: Annotated[Count, Field(ge=8, le=1000)] | None = None
+
+    @property
+    def branch_sees_radius(self) -> bool:
+        """Whether the branch is told R0, so that each waveform may have a radius of its own."""
+        return bool(self.window or (self.trunk and not self.trunk.sees_radius))
+
+    def check_data(self, domain: Domain, radii: int) -> None:
+        """Refuse data, at this many radii, that cannot train the model."""
+        if self.window and self.window >= domain.points:
+            raise ConfigError(f"model.window: {self.window} steps are more than data.points has")
+        basis = self.trunk.radius_basis if self.trunk else None
+        if basis and domain.initial_radius.between and basis.size > radii:
+            raise ConfigError(
+                f"model.trunk.radius_basis has {basis.size} functions, "
+                f"which the data's {radii} radii cannot determine"
+            )
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -77,11 +97,26 @@ class Architecture(Options):
 
 
 class Blueprint(Options):
-    """An architecture, with the physics and the range that it is to learn."""
+    """An architecture, with the physics and the range that it is to learn.
 
-    equation: AnyEquation
+    A model of imported data may have no `equation`; the data then give its `recorded_ambient`.
+    """
+
+    equation: AnyEquation | None
     domain: Domain
     architecture: Architecture
+    recorded_ambient: Pressure = 1e5
+
+    @property
+    def ambient_pressure(self) -> float:
+        """The pressure at rest, in Pa."""
+        return self.equation.ambient_pressure if self.equation else self.recorded_ambient
+
+    def physics(self, purpose: str) -> Equation:
+        """Return the equation, which `purpose` needs."""
+        if self.equation is None:
+            raise ConfigError(f"{purpose} needs an equation, and this model was trained with none.")
+        return self.equation
 
     def for_one_window(self) -> Self:
         """Return the blueprint of the branch and trunk inside a windowed operator.

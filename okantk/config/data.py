@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, SerializeAsAny, model_validator
 
 from okantk import limits
@@ -51,25 +52,41 @@ def _design(given: Any) -> Options:
     return designs[name].model_validate(given)
 
 
-class Data(Domain):
+class Splitting(Options):
+    """How waveforms are shared between training and validation."""
+
+    validation: Annotated[Positive, Field(lt=1)] = 0.05
+    folds: Annotated[Count, Field(ge=2, le=100)] | None = None
+    fold: Whole = 0
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _has_the_fold(self) -> Self:
+        if self.fold >= (self.folds or 1):
+            raise ValueError(f"fold: {self.fold} needs more folds; they count from 0")
+        return self
+
+    def held_out(self, order: np.ndarray) -> np.ndarray:
+        """Return those of the shuffled waveforms that are for validation."""
+        if self.folds:
+            return np.array_split(order, self.folds)[self.fold]
+        return order[: max(1, round(self.validation * len(order)))]
+
+
+class Data(Splitting, Domain):
     """The range, and how it is sampled. Each drive is solved at each of the radii."""
 
     design: Annotated[
         Sobol | Grid, PlainValidator(_design), BeforeValidator(named), SerializeAsAny()
     ] = Sobol()
     radii: Annotated[Count, Field(ge=2, le=limits.RADII)] = 20
-    validation: Annotated[Positive, Field(lt=1)] = 0.05
-    folds: Annotated[Count, Field(ge=2, le=100)] | None = None
-    fold: Whole = 0
     tolerance: Annotated[Positive, Field(ge=1e-13, le=1e-4)] = 1e-7
-    seed: Seed = 0
+    waveforms: Waveforms = ("sine",)
 
     @model_validator(mode="after")
     def _can_be_split(self) -> Self:
         if isinstance(self.design, Grid) and (self.also or self.waveforms != ("sine",)):
             raise ValueError("design: a grid has only sines in the main ranges; use sobol")
-        if self.fold >= (self.folds or 1):
-            raise ValueError(f"fold: {self.fold} needs more folds; they count from 0")
         if self.design.drives < (least := max(8 * len(self.boxes), 2 * (self.folds or 1))):
             raise ValueError(
                 f"design: {self.design.drives} drives are too few; use {least} or more"

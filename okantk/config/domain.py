@@ -91,12 +91,15 @@ class Box(Options):
 
 
 class Domain(Box):
-    """`waveforms` within the ranges, or `also` within others, on even times to `duration`."""
+    """`waveforms` within the ranges, or `also` within others, on even times to `duration`.
+
+    Imported waveforms that are not all sines are `recorded`.
+    """
 
     initial_radius: Radii
     duration: Duration
     points: Annotated[Count, Field(ge=16, le=limits.TRAINING_POINTS)] = 2000
-    waveforms: Waveforms = ("sine",)
+    waveforms: Waveforms | tuple[Literal["recorded"]] = ("sine",)
     also: Annotated[tuple[Box, ...], Field(max_length=16)] = ()
 
     @model_validator(mode="after")
@@ -113,6 +116,11 @@ class Domain(Box):
     def boxes(self) -> tuple[Box, ...]:
         """The main ranges, then the others."""
         return (self, *self.also)
+
+    @property
+    def can_be_drawn(self) -> bool:
+        """Whether there are formulas for fresh waveforms of the trained kinds."""
+        return self.waveforms != ("recorded",)
 
     @property
     def time(self) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from okantk.errors import OkantkError
-from okantk.files import read_arrays, write_arrays
+from okantk.files import drop_leftovers, read_arrays, write_arrays
 from okantk.interfaces.equation import Equation
 from okantk.monitor import Monitor
 
@@ -52,6 +52,7 @@ def cached(key: str, compute: Callable[[], Arrays], monitor: Monitor) -> Arrays:
     try:
         write_arrays(path, arrays, FORMAT_VERSION)
         _evict(path.parent)
+        drop_leftovers(path.parent, older_than=3600)  # Another run may be writing a newer one.
     except OSError as error:
         monitor.say(f"Going on without the cache: {error}")
     return arrays

@@ -12,10 +12,11 @@ class Dataset:
 
     Attributes:
         pressure: `(m, n)`, absolute, in Pa.
-        initial_radius: `(k,)`, in m; or `(m, 1)` for a windowed operator, where each has its own.
+        initial_radius: `(k,)`, in m; or `(m, 1)`, where each waveform has its own.
         deviation: `(m, k, n)`, R/R0 − 1, which is what operators learn.
         velocity: `(m, k, n)`, in m/s, if windows are to be cut from it.
-        state: `(m, 3)`, if the rows are windows: the scaled state that each starts from.
+        state: `(m, 3)`, if the rows are windows: the scaled state that each starts from. Or
+            `(m, 1)`, the scaled R0, if the branch is told it.
     """
 
     pressure: np.ndarray

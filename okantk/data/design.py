@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import qmc
@@ -23,7 +23,7 @@ Formula = Sine | Waves
 class Cases(NamedTuple):
     """Drives, each with its own initial radius, `(m,)`."""
 
-    drive: Formula
+    drive: Any
     initial_radius: np.ndarray
 
 
@@ -83,10 +83,7 @@ def split_drives(data: Data, held_out: Sequence[NamedDrive] = ()) -> tuple[Formu
     """Return the training and the validation drives. Neither has any that are `held_out`."""
     drives = design_drives(data)
     order = np.random.default_rng([_SPLIT, data.seed]).permutation(len(drives))
-    if data.folds:
-        validation = np.array_split(order, data.folds)[data.fold]
-    else:
-        validation = order[: max(1, round(data.validation * len(order)))]
+    validation = data.held_out(order)
     for drive in held_out:
         same = np.isclose(drives.amplitude[order], drive.amplitude, rtol=1e-9, atol=0)
         same &= np.isclose(drives.frequency[order], drive.frequency, rtol=1e-9, atol=0)
@@ -111,8 +108,9 @@ def _draw(domain: Domain, count: int, random: np.random.Generator, within: CaseS
     box, radii = within or domain, domain.initial_radius
     sines = Sine(random.uniform(*box.amplitude, count), random.uniform(*box.frequency, count))
     drive: Formula = sines
-    if box.waveforms != ("sine",):
-        drive = dress(sines, box, box.waveforms, box.duration or domain.duration, random)
+    kinds = [kind for kind in box.waveforms if kind != "recorded"]
+    if kinds not in ([], ["sine"]):
+        drive = dress(sines, box, kinds, box.duration or domain.duration, random)
     if radii.between:
         return Cases(drive, random.uniform(*radii.between, count))
     return Cases(drive, random.choice(radii.values, count))

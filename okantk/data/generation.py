@@ -1,10 +1,11 @@
 """Solve a design into a dataset."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
+from okantk.config.blueprint import Architecture
 from okantk.config.data import Data, NamedDrive
 from okantk.data.cache import Arrays, cache_key, cached
 from okantk.data.dataset import Dataset, Split
@@ -12,7 +13,7 @@ from okantk.data.design import Formula, design_radii, own_radii, split_drives
 from okantk.errors import SimulationError
 from okantk.interfaces.equation import Equation
 from okantk.monitor import Monitor
-from okantk.physics.solver import solve
+from okantk.physics.solver import Solution, solve
 
 _MOST_FAILED = 0.1
 _PROBES = 64
@@ -23,15 +24,21 @@ def generate(
     data: Data,
     held_out: Sequence[NamedDrive],
     monitor: Monitor,
-    windowed: bool = False,
+    architecture: Architecture | None = None,
+    solver: Callable[..., Solution] = solve,
 ) -> tuple[Split, list[dict[str, float]]]:
     """Return the split, and the drives left out of it because they failed at some radius.
 
-    For a `windowed` operator, each drive has one radius of its own, and the velocity is kept.
+    If the architecture's branch is told R0, each drive has one radius of its own; for windows,
+    the velocity is kept. The `solver` does the bulk of the work, and is called as `solve` is.
     """
-    datasets, failures = [], []
+    datasets, failures, windowed = [], [], bool(architecture and architecture.window)
     for name, drive in zip(Split._fields, split_drives(data, held_out), strict=True):
-        dataset, failed = _solve_design(equation, data, drive, name, monitor, windowed)
+        alone = architecture is not None and architecture.branch_sees_radius
+        radii = own_radii(data, len(drive)) if alone else design_radii(data)
+        dataset, failed = _solve_design(
+            equation, data, drive, radii, name, monitor, windowed, solver
+        )
         lost = [
             {"amplitude": float(drive.amplitude[row]), "frequency": float(drive.frequency[row])}
             for row in np.flatnonzero(failed)
@@ -50,24 +57,29 @@ def generate(
 
 
 def _solve_design(
-    equation: Equation, data: Data, drive: Formula, name: str, monitor: Monitor, windowed: bool
+    equation: Equation,
+    data: Data,
+    drive: Formula,
+    radii: np.ndarray,
+    name: str,
+    monitor: Monitor,
+    windowed: bool,
+    solver: Callable[..., Solution],
 ) -> tuple[Dataset, np.ndarray]:
-    radii, time = own_radii(data, len(drive)) if windowed else design_radii(data), data.time
+    time = data.time
     each = np.broadcast_to(radii, (len(drive), radii.shape[-1]))
     rows, radius = np.arange(len(drive)).repeat(each.shape[1]), each.ravel()
-    run = partial(
-        solve,
-        equation,
-        drive,
-        time=time,
-        tolerance=data.tolerance,
-        velocity=windowed,
-        dtype="float32",
-    )
+    options: dict[str, Any] = {
+        "tolerance": data.tolerance,
+        "velocity": windowed,
+        "dtype": "float32",
+    }
 
     def compute() -> Arrays:
         with monitor.task(f"solving {len(rows):,} {name} cases") as update:
-            solution = run(radius, drive_rows=rows, progress=update)
+            solution = solver(
+                equation, drive, radius, time, drive_rows=rows, progress=update, **options
+            )
         curves = {"deviation": solution.radius.reshape(*each.shape, -1)}
         curves["deviation"] /= each[..., None]
         curves["deviation"] -= 1
@@ -80,10 +92,10 @@ def _solve_design(
     # A few solved cases put into the key what no option or source file shows: the solver
     # itself, and whatever the equation imports.
     probes = np.linspace(0, len(rows) - 1, _PROBES).astype(int)
-    probed = run(radius[probes], drive_rows=rows[probes]).radius
+    probed = solve(equation, drive, radius[probes], time, drive_rows=rows[probes], **options).radius
     inputs = (*drive.tables(0.0, 0.0).per_row, radii, time, np.array([data.tolerance, windowed]))
     arrays = cached(cache_key(equation, *inputs, probed), compute, monitor)
     good = ~arrays["failed"]
     pressure = drive.sample(time, equation.ambient_pressure).astype("float32")[good]
-    radii = radii[good] if windowed else radii
+    radii = radii[good] if radii.ndim == 2 else radii
     return Dataset(pressure, radii, arrays["deviation"], arrays.get("velocity")), ~good

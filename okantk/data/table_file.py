@@ -19,7 +19,7 @@ from okantk.units import unit_factor
 MAX_BYTES = 256 * 2**20
 MAX_LINES = 5_000_000  # Memory goes with the number of cells, however short they are.
 _MAX_TITLE_ROWS = 1000
-_DELIMITERS = "\t;,"  # The comma is last, as it also occurs within the cells of the other two.
+_DELIMITERS = "\t;, "  # Each also occurs within the cells of those before it.
 _UNIT = r"(?:[\s_]*[(\[](?P<bracketed>[^()\[\]]*)[)\]]|[\s_/,]+(?:in[\s_])?(?P<suffix>\S+))?"
 _LEAD = r"[-+−]?[1-9]\d{0,2}"
 _MAYBE_THOUSANDS = re.compile(rf"{_LEAD}([.,])\d{{3}}(?:\1\d{{3}})*")
@@ -27,10 +27,14 @@ _SURELY_THOUSANDS = re.compile(rf"{_LEAD}(?![.,]\d{{3}}$)([.,'’\s])\d{{3}}(?:\
 
 
 class Column(NamedTuple):
-    """A quantity to look for: its SI unit, and the names it goes by, the usual one first."""
+    """A quantity to look for: its SI unit, and the names it goes by, the usual one first.
+
+    Where a file states no unit, its numbers are multiplied by `bare`.
+    """
 
     unit: str
     names: tuple[str, ...]
+    bare: float = 1.0
 
 
 class Table(NamedTuple):
@@ -69,7 +73,8 @@ def read_table(path: Path, wanted: Sequence[Sequence[Column]]) -> Table:
     """
     with naming(path):
         stream = _open(path)
-        delimiter, header, header_line, headings = _find_header(stream, wanted)
+        delimiter, header, header_line = _find_header(stream, wanted)
+        headings = _choose(header, [column for group in wanted for column in group])
         positions = [heading.position for heading in headings.values()]
         cells, lines = _read_rows(stream, delimiter, header, header_line, positions)
         labels = [" ".join(header[position].split()) for position in positions]
@@ -102,23 +107,22 @@ def _open(path: Path) -> TextIO:
     )
 
 
-def _find_header(
-    stream: TextIO, wanted: Sequence[Sequence[Column]]
-) -> tuple[str, list[str], int, dict[Column, _Heading]]:
-    """Read up to the header, and return the delimiter, its cells, its line and its columns."""
+def _find_header(stream: TextIO, wanted: Sequence[Sequence[Column]]) -> tuple[str, list[str], int]:
+    """Read up to the header, and return the delimiter, its cells and its line."""
     for delimiter in _DELIMITERS:
         stream.seek(0)
         reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
         for row in islice(reader, _MAX_TITLE_ROWS + 1):
             if all(any(_headings(row, column) for column in group) for group in wanted):
-                columns = [column for group in wanted for column in group]
-                return delimiter, row, reader.line_num, _choose(row, columns)
+                # APECSS and NumPy put a comment's mark before the names.
+                cells = row[1:] if delimiter == " " and row[0] == "#" else row
+                return delimiter, cells, reader.line_num
     needed = " and for ".join(
         " or ".join(f"'{name}'" for column in group for name in column.names) for group in wanted
     )
     raise OkantkError(
         f"has no header row with columns for {needed}. "
-        "Expected UTF-8 text, with commas, tabs or semicolons between the cells."
+        "Expected UTF-8 text, with commas, tabs, semicolons or spaces between the cells."
     )
 
 
@@ -167,7 +171,7 @@ def _is_unit(unit: str, column: Column) -> bool:
 def _factor(unit: str, column: Column, label: str) -> float:
     """Return what turns the column into SI units."""
     if not unit:
-        return 1.0
+        return column.bare
     if not _is_unit(unit, column):
         raise OkantkError(
             f"column '{label}': '{unit}' is not a unit of {column.names[0]}. "
@@ -211,7 +215,8 @@ def _read_rows(
         line = header_line + (lines[-1] if lines else 0) + 1
         raise OkantkError(f"line {line} has a stray quote or an overlong cell ({error}).") from None
     # Most rows may leave out a column of notes. Among full rows, a lost cell shifts the others.
-    if 0 < len(short) <= len(lines) / 2:
+    # Between spaces no cell can be empty, so a short row has always lost one.
+    if 0 < len(short) <= len(lines) / (1 if delimiter == " " else 2):
         raise OkantkError(f"line {header_line + short[0]} is missing a cell; expected {named}.")
     return cells, header_line + np.array(lines)
 

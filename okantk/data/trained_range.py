@@ -23,7 +23,7 @@ def drives_in_range(
     Its samples, `pressure` at `time`, must also hold all of it: what falls between them is
     hidden from the network and from the error estimate alike.
     """
-    peak = np.maximum(pressure.max(1) - ambient_pressure, ambient_pressure - pressure.min(1))
+    peak = peaks(pressure, ambient_pressure)
     lowest, highest = drive.band()
     slack = drive.band_doubt + _ROUNDING
     # Samples miss a crest, noise seldom nears its bound, and tones may never line up.
@@ -39,10 +39,15 @@ def drives_in_range(
         return admitted
     if isinstance(drive, Sine):
         return admitted & (drive.amplitude > 0)
-    return admitted & _is_sine(ambient_pressure - pressure, peak)
+    return admitted & is_sine(ambient_pressure - pressure, peak)
 
 
-def _is_sine(wave: np.ndarray, peak: np.ndarray) -> np.ndarray:
+def peaks(pressure: np.ndarray, ambient_pressure: float) -> np.ndarray:
+    """Return each row's largest distance from ambient."""
+    return np.maximum(pressure.max(1) - ambient_pressure, ambient_pressure - pressure.min(1))
+
+
+def is_sine(wave: np.ndarray, peak: np.ndarray) -> np.ndarray:
     """Return whether each row is A sin ωt, as only then is x[i − j] + x[i + j] ∝ x[i]."""
     lag = wave.shape[1] // 8
     middle, sides = wave[:, lag:-lag], wave[:, : -2 * lag] + wave[:, 2 * lag :]

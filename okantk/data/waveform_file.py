@@ -5,21 +5,18 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from okantk.data.table_file import Column, Table, naming, read_table
+from okantk.data.table_file import Column, naming, read_table
 from okantk.errors import OkantkError
 from okantk.physics.drives import Sampled
 
 Reference = Literal["absolute", "acoustic"]
 
 TIME = Column("s", ("time", "t"))
-PRESSURE = Column("Pa", ("pressure", "p"))
+PRESSURE = Column("Pa", ("pressure", "p", "pinf"))
 ACOUSTIC_PRESSURE = Column("Pa", ("acoustic_pressure",))
 
 _NEAR = 0.1  # Of the ambient pressure: room for noise, and for 1 bar in place of 1 atm.
-_STATE_IT = (
-    "Pass --pressure-is acoustic if the waveform is relative to ambient, "
-    "or --pressure-is absolute if it includes it."
-)
+OPTION = "--pressure-is"
 
 
 def read_waveform(
@@ -35,11 +32,24 @@ def read_waveform(
     """
     table = read_table(path, [[TIME], [PRESSURE, ACOUSTIC_PRESSURE]])
     with naming(path):
-        _check_time(table.columns[TIME], table.lines)
-        return Sampled(table.columns[TIME], _absolute(table, ambient_pressure, reference))
+        rows = usable_rows(table.columns[TIME], table.lines, is_apecss(table.header))
+        given = table.columns.get(PRESSURE), table.columns.get(ACOUSTIC_PRESSURE)
+        pressure = absolute(*given, table.header, ambient_pressure, reference, OPTION)
+        return Sampled(table.columns[TIME][rows], pressure[rows])
 
 
-def _check_time(time: np.ndarray, lines: np.ndarray) -> None:
+def is_apecss(header: list[str]) -> bool:
+    """Tell whether APECSS wrote the file: its steps are adaptive, and its pressure absolute."""
+    return {"timeStep", "dt", "pinf"} <= set(header)
+
+
+def usable_rows(time: np.ndarray, lines: np.ndarray, adaptive: bool) -> np.ndarray:
+    """Refuse a gap, and time that does not advance. Return which rows to keep.
+
+    The steps of an `adaptive` solver are at times so short that rounding repeats a time.
+    """
+    rows = np.diff(time, prepend=-np.inf) != 0 if adaptive else np.ones(len(time), bool)
+    time, lines = time[rows], lines[rows]
     if len(time) < 2:
         raise OkantkError("has one row of numbers; a waveform needs at least 2.")
     steps = np.diff(time)
@@ -52,12 +62,13 @@ def _check_time(time: np.ndarray, lines: np.ndarray) -> None:
         )
         raise OkantkError(f"line {lines[at + 1]}: time {fault}")
     usual = np.quantile(steps, 0.5, method="lower")
-    if len(gaps := _gaps(steps / usual)):
+    if not adaptive and len(gaps := _gaps(steps / usual)):
         at = gaps[0]
         raise OkantkError(
             f"line {lines[at + 1]}: a gap in time, from {time[at]:.12g} s to {time[at + 1]:.12g} s,"
             f" in a record sampled every {usual:.6g} s. Restore the missing rows."
         )
+    return rows
 
 
 def _gaps(steps: np.ndarray) -> np.ndarray:
@@ -73,38 +84,47 @@ def _gaps(steps: np.ndarray) -> np.ndarray:
     return np.flatnonzero(long & ~in_run[: len(long)])
 
 
-def _absolute(table: Table, ambient: float, reference: Reference | None) -> np.ndarray:
+def absolute(
+    pressure: np.ndarray | None,
+    acoustic: np.ndarray | None,
+    header: list[str],
+    ambient: float,
+    reference: Reference | None,
+    option: str,
+) -> np.ndarray:
+    """Return the absolute pressure from either column; messages name the `option` to settle it."""
     if reference not in (None, *get_args(Reference)):
         raise OkantkError(f"reference must be 'absolute' or 'acoustic'; received {reference!r}.")
-    pressure, acoustic = table.columns.get(PRESSURE), table.columns.get(ACOUSTIC_PRESSURE)
     if acoustic is not None and (pressure is None or reference == "acoustic"):
         if reference == "absolute":
             raise OkantkError(
                 "the column 'acoustic_pressure' is relative to ambient, which contradicts "
-                "--pressure-is absolute. Drop the option, or rename the column 'pressure'."
+                f"{option} absolute. Drop the option, or rename the column 'pressure'."
             )
         return acoustic + ambient
-    pressure = table.columns[PRESSURE]
+    assert pressure is not None
     if reference is not None:
         return pressure + ambient if reference == "acoustic" else pressure
     if acoustic is not None:
         if not np.allclose(pressure - acoustic, ambient, rtol=0.02):
             raise OkantkError(
-                "'pressure' and 'acoustic_pressure' do not differ by the ambient pressure. Pass "
-                "--pressure-is absolute to use the first, or --pressure-is acoustic for the second."
+                "'pressure' and 'acoustic_pressure' do not differ by the ambient pressure. Use "
+                f"{option} absolute for the first, or {option} acoustic for the second."
             )
-    elif not (ambient == 0 or _is_result(table.header) or _looks_absolute(pressure, ambient)):
+    elif not (ambient == 0 or _is_result(header) or _looks_absolute(pressure, ambient)):
         raise OkantkError(
             f"the pressure may be absolute or relative: it starts at {pressure[0]:.6g} Pa and spans"
             f" {pressure.min():.6g} to {pressure.max():.6g} Pa, and ambient is {ambient:.6g} Pa. "
-            f"{_STATE_IT} If it is not in Pa, put its unit in the header, as in 'pressure (kPa)'."
+            f"Use {option} acoustic if the waveform is relative to ambient, or {option} absolute "
+            "if it includes it. If it is not in Pa, state its unit, as in 'pressure (kPa)'."
         )
     return pressure
 
 
 def _is_result(header: list[str]) -> bool:
-    """Tell whether okantk wrote the file, and so whether its pressure is known to be absolute."""
-    return header[:3] == ["time", "pressure", "radius"] and "source" in header
+    """Tell whether okantk or APECSS wrote the file, and so whether its pressure is absolute."""
+    ours = header[:3] == ["time", "pressure", "radius"] and "source" in header
+    return ours or is_apecss(header)
 
 
 def _looks_absolute(pressure: np.ndarray, ambient: float) -> bool:

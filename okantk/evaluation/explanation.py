@@ -24,11 +24,11 @@ def explain_model(model: Operator, path: Path, count: int) -> list[Table]:
     """Write a page with the `count` chief edges of each network, and return its tables."""
     windowed, domain = isinstance(model, WindowedOperator), model.blueprint.domain
     cases = fresh_cases(domain, _DRIVES, seed=0)
-    pressure = cases.drive.sample(model.time, model.blueprint.equation.ambient_pressure)
+    pressure = cases.drive.sample(model.time, model.blueprint.ambient_pressure)
     features = (
         _window_features(model, pressure, cases.initial_radius)
         if windowed
-        else model.encode(pressure)
+        else model.features(*(v.astype("float32") for v in (pressure, cases.initial_radius)))
     )
     model = model.window if windowed else model
     architecture, domain = model.blueprint.architecture, model.blueprint.domain
@@ -62,7 +62,7 @@ def explain_model(model: Operator, path: Path, count: int) -> list[Table]:
 def _window_features(model: WindowedOperator, pressure: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """Return what the branch sees in a window halfway through each rollout."""
     first, rest = (pressure.shape[1] - model.steps - 1) // 2, rest.astype("float32")
-    radius, velocity = (np.asarray(values)[:, first] for values in model.advance(pressure, rest))
+    radius, velocity = (values[:, first] for values in model.rollout(pressure, rest))
     state = model.scales.state(radius / rest - 1, velocity * model.spacing / rest, rest)
     return np.column_stack(
         [model.window.encode(pressure[:, first : first + model.steps + 1]), state]
@@ -80,14 +80,19 @@ def _draw_edges(edges: Sequence[Edge]) -> Figure:
 
 
 def _draw_basis(model: DeepOperator, coefficients: np.ndarray, radii: np.ndarray) -> Figure:
-    """Draw functions from the most used to the least, at the ends of the range of radii."""
-    usage = np.linalg.norm(coefficients, axis=0)
-    ranks = np.unique(np.geomspace(1, len(usage), _FUNCTIONS).round().astype(int))
-    chosen = np.eye(len(usage), dtype="float32")[np.argsort(-usage)[ranks - 1]]
+    """Draw the trunk's principal functions, at the ends of the range of radii.
+
+    They are the combinations that the model's answers use most, whatever basis it stores.
+    """
+    answers = np.asarray(model.mode_weights(coefficients)).reshape(len(coefficients), -1)
+    mixtures, values, _ = np.linalg.svd(answers, full_matrices=False)
+    count = max(1, np.sum(values > 1e-4 * values[0]))
+    ranks = np.unique(np.geomspace(1, count, _FUNCTIONS).round().astype(int))
+    chosen = (mixtures / np.maximum(values, 1e-30)).T[ranks - 1] @ np.asarray(coefficients)
     figure, axes = panels(len(ranks), 2, 1.7)
     for radius in np.unique(radii):
         at_radius = ops.convert_to_tensor(np.full(len(ranks), radius), "float32")
-        functions = np.asarray(model.decode(ops.convert_to_tensor(chosen), at_radius))
+        functions = np.asarray(model.decode(ops.convert_to_tensor(chosen, "float32"), at_radius))
         for rank, values, (in_time, in_frequency) in zip(ranks, functions, axes, strict=True):
             in_time.plot(1e6 * model.time, values, linewidth=0.8, label=show(radius, "m"))
             in_time.set_ylabel(f"rank {rank}")

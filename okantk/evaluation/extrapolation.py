@@ -40,15 +40,15 @@ def in_time(model: Operator) -> Comparison | None:
     A windowed model rolls on. Otherwise the trunk is evaluated there, and the branch sees the
     trained stretch of the waveform. A model with no trunk has no output there, and gives None.
     """
-    domain, equation = model.blueprint.domain, model.blueprint.equation
+    domain, equation = model.blueprint.domain, model.blueprint.physics("Extrapolation")
     cases = _cases(model, domain.amplitude[:1], _frequencies(model, 0.3))
     time = model.spacing * np.arange(round(_LONGER * domain.points))
     if model.grid_for(time[-1]) is not None:
         return compare([model], cases, time)
     if not isinstance(model, DeepOperator):
         return None
-    features = model.encode(cases.drive.sample(model.time, equation.ambient_pressure))
     radius = ops.convert_to_tensor(cases.initial_radius, "float32")
+    features = model.features(cases.drive.sample(model.time, equation.ambient_pressure), radius)
     deviation = np.asarray(model.decode(model.coefficients(features), radius, time))
     guess = cases.initial_radius[:, None] * (1 + deviation)
     return Comparison.of_solved(cases, time, solve(equation, *cases, time), guess)

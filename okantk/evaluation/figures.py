@@ -13,7 +13,7 @@ from okantk.evaluation.tables import name_drive
 from okantk.physics.trajectories import amplitude_spectrum
 
 _MICRO = 1e6
-_TRUTH = {"color": "#9aa5b8", "linewidth": 2.5, "label": "solver"}
+_TRUTH = {"color": "#9aa5b8", "linewidth": 2.5, "label": "truth"}
 _GUESS = {"color": "#c2410c", "linewidth": 0.9, "label": "network"}
 
 

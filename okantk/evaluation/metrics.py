@@ -10,6 +10,7 @@ import numpy as np
 from okantk import limits
 from okantk.config.data import Scoring
 from okantk.data.design import Cases, fresh_cases, named_cases
+from okantk.data.recordings import Recordings
 from okantk.errors import SimulationError
 from okantk.evaluation.inference import network_radius
 from okantk.models import Operator
@@ -46,10 +47,11 @@ class Comparison:
         probe = np.exp(-2j * np.pi * np.outer(self.cases.drive.frequency, self.time))
         probe *= np.blackman(len(self.time))
         true, guessed = (np.abs(np.vecdot(probe, r - rest)) for r in (self.truth, self.guess))
+        still = 1e-12 * size  # A bubble that never moves must not make a summary NaN.
         return {
             "radius": 100 * missed / size,
-            "excursion": 100 * missed / excursion,
-            "drive_amplitude": 100 * np.abs(guessed - true) / true,
+            "excursion": 100 * missed / np.maximum(excursion, still),
+            "drive_amplitude": 100 * np.abs(guessed - true) / np.maximum(true, still),
             "constant_guess": 100 * excursion / size,
         }
 
@@ -81,10 +83,24 @@ class Comparison:
 
 def compare(models: Sequence[Operator], cases: Cases, time: np.ndarray | None = None) -> Comparison:
     """Solve the cases, and predict them by the mean of the models."""
-    equation, time = models[0].blueprint.equation, models[0].time if time is None else time
+    equation = models[0].blueprint.physics("Scoring on fresh cases")
+    time = models[0].time if time is None else time
     limits.require_memory(64 * len(time) * len(cases.drive), f"{len(cases.drive):,} test cases")
     guess = np.mean([network_radius(model, *cases, time) for model in models], axis=0)
     return Comparison.of_solved(cases, time, solve(equation, *cases, time), guess)
+
+
+def score_recordings(
+    models: Sequence[Operator], recordings: Recordings
+) -> tuple[Comparison, dict[str, Any]]:
+    """Return the comparison on imported trajectories, and the scores for `metrics.json`."""
+    pressure, rest = recordings.pressure[recordings.rows], recordings.initial_radius
+    limits.require_memory(64 * pressure.size, f"{len(rest):,} test cases")
+    guess = np.mean([model.radius(pressure, rest) for model in models], axis=0, dtype="float64")
+    outline = recordings.outline(models[0].blueprint.ambient_pressure)[0][recordings.rows]
+    truth = recordings.radius.astype("float64")
+    found = Comparison(Cases(outline, rest), recordings.time, truth, guess)
+    return found, {"test": {**found.summary(), "imported": True}, "sets": {}, "drives": []}
 
 
 def score(models: Sequence[Operator], scoring: Scoring) -> tuple[Comparison, dict[str, Any]]:

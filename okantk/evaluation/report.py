@@ -24,11 +24,16 @@ def write_report(
 ) -> None:
     """Write the errors, the figures and the configuration as one page."""
     blueprint = model.blueprint
+    equation = blueprint.equation.name if blueprint.equation else "No equation"
+    held_out = metrics["test"].get("imported")
+    cases = (
+        "waveforms held out of the files" if held_out else "cases drawn uniformly over the range"
+    )
     paragraphs = [
-        f"{blueprint.equation.name}, for {blueprint.domain.describe()}.",
+        f"{equation}, for {blueprint.domain.describe()}.",
         f"{metrics['weights']:,} weights, trained on {metrics['training_drives']:,} drives in "
         f"{metrics['training_seconds']:.0f} s on {metrics['device']}. Errors are those of the "
-        "bare network, on cases drawn uniformly over the range.",
+        f"bare network, on {cases}.",
     ]
     if failed := metrics["failed_drives"]:
         paragraphs.append(f"The solver failed on {len(failed)} drives, which were left out.")

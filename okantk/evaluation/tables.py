@@ -32,7 +32,8 @@ def error_table(summary: dict[str, Any]) -> Table:
         [label, *(f"{summary[key][name]:.3g}" for name in STATISTICS)]
         for key, label in LABELS.items()
     ]
-    title = f"Relative error in %, on {summary['cases']:,} fresh cases"
+    kind = "imported" if summary.get("imported") else "fresh"
+    title = f"Relative error in %, on {summary['cases']:,} {kind} cases"
     if summary["solver_failures"]:
         title += f" (the solver failed on {summary['solver_failures']} more)"
     return Table(title, ["error of", *STATISTICS.values()], rows)

@@ -1,20 +1,39 @@
 """What all operators share: their inputs, their output and their stored configuration."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
-from okantk import backend, ops
+from okantk import backend, limits, ops
 from okantk.backend import keras
-from okantk.batching import in_batches
+from okantk.batching import for_each, padded, split_rows
 from okantk.config.blueprint import Blueprint, Calibration
 from okantk.config.domain import Radii
+from okantk.config.reading import check
 from okantk.errors import OkantkError
 from okantk.files import check_version
 from okantk.interfaces.component import Tensor
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 only adds keys, whose defaults are what version 1 meant."""
+Runner = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_INPUTS = {"pressure", "initial_radius"}
+
+
+class _Programs:
+    """A model's compiled methods. Keras would track and try to save a plain dict of them."""
+
+    def __init__(self, model: keras.Model) -> None:
+        self.model = model
+        self.compiled: dict[str, Callable[..., Any]] = {}
+
+    def of(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        """Return the method, compiled."""
+        if method.__name__ not in self.compiled:
+            self.compiled[method.__name__] = backend.jit_with_weights(method, self.model)
+        return self.compiled[method.__name__]
 
 
 class Operator(keras.Model):
@@ -24,7 +43,7 @@ class Operator(keras.Model):
     check its answers, as `okantk.predict` does.
     """
 
-    batch_rows = 512
+    batch_rows = 256
     """How many waveforms `predict` takes at once."""
 
     def __init__(
@@ -33,7 +52,7 @@ class Operator(keras.Model):
         super().__init__(**kwargs)
         self.blueprint = blueprint
         self.calibration = None if calibration is None else Calibration(**calibration)
-        self._compiled_radius: Any = None
+        self._programs = _Programs(self)
         self.output_scale = constant(self, "output_scale", (), 1.0)
         self.built = True
 
@@ -51,9 +70,29 @@ class Operator(keras.Model):
         """Return the times to run on so as to cover `duration`, or None if the model cannot."""
         return self.time if duration <= self.blueprint.domain.duration * (1 + 1e-6) else None
 
+    def replace_equation(self, name: str | None, **options: Any) -> None:
+        """Name the physics that the model stands for after fine-tuning, or None if there is none.
+
+        Checked prediction judges the network by this equation, and solves it in its place.
+        """
+        before, given = self.blueprint, name and {"name": name, **options}
+        tree = {**dict(before), "equation": given, "recorded_ambient": before.ambient_pressure}
+        after = check(Blueprint, tree, "replace_equation")
+        if after.ambient_pressure != before.ambient_pressure:
+            raise OkantkError(f"The ambient_pressure must stay {before.ambient_pressure:g} Pa.")
+        self.blueprint, self.calibration = after, None
+
     def encode(self, pressure: Tensor) -> Tensor:
         """Return the fixed features of `(m, n)` pressures, which training computes once."""
         raise NotImplementedError
+
+    def unseen(self, pressure: np.ndarray) -> np.ndarray:
+        """Return the share of each waveform, `(m,)`, that the model's encoding drops."""
+        return np.zeros(len(pressure))
+
+    def features(self, pressure: Tensor, initial_radius: Tensor) -> Tensor:
+        """Return what `deviation` takes: the encoded pressure, and R0 if the branch is told it."""
+        return self.encode(pressure)
 
     def deviation(self, features: Tensor, initial_radius: Tensor) -> Tensor:
         """Return R/R0 − 1, `(m, n)`, for `(m,)` radii."""
@@ -65,10 +104,10 @@ class Operator(keras.Model):
 
     def call(self, inputs: dict[str, Tensor]) -> Tensor:
         pressure, radius = self._unpack(inputs)
-        return radius[:, None] * (1 + self.deviation(self.encode(pressure), radius))
+        return radius[:, None] * (1 + self.deviation(self.features(pressure, radius), radius))
 
     def _unpack(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        if not isinstance(inputs, dict) or not {"pressure", "initial_radius"} <= set(inputs):
+        if not isinstance(inputs, dict) or not set(inputs) >= _INPUTS:
             raise OkantkError("Expected a dict with the keys 'pressure' and 'initial_radius'.")
         pressure, radius = (
             ops.cast(inputs[key], self.compute_dtype) for key in ("pressure", "initial_radius")
@@ -79,24 +118,56 @@ class Operator(keras.Model):
     def compute_output_shape(self, input_shape: dict[str, Any]) -> tuple[int | None, int]:
         return input_shape["pressure"][0], self.blueprint.domain.points
 
-    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
-        """`keras.Model.predict`, with a default batch that is large enough to be fast."""
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        steps: int | None = None,
+        callbacks: Any = None,
+    ) -> Any:
+        """`keras.Model.predict`. NumPy arrays go to `radius`, unless an option needs its loop."""
         if isinstance(x, dict) and "pressure" in x:
             self._require_points(np.shape(x["pressure"]))  # A traced `call` may not see it.
-            batch_size = batch_size or self.batch_rows
-            if isinstance(x["pressure"], np.ndarray):  # Keras would copy it all in float64 first.
-                x = {**x, "pressure": x["pressure"].astype(self.compute_dtype, copy=False)}
-        return super().predict(x, batch_size, *args, **kwargs)
+            plain = not (batch_size or steps or callbacks or self.run_eagerly)
+            arrays = all(isinstance(value, np.ndarray) for value in x.values())
+            if plain and arrays and verbose in ("auto", 0) and set(x) == _INPUTS:
+                return self.radius(x["pressure"], x["initial_radius"])
+        return super().predict(x, batch_size or self.batch_rows, verbose, steps, callbacks)
 
     def radius(self, pressure: np.ndarray, initial_radius: np.ndarray) -> np.ndarray:
-        """Return the radius for NumPy arrays, compiled, and without the overheads of `predict`."""
-        if self._compiled_radius is None:
-            compiled = backend.jit(backend.pure(self._radius, self.weights))
-            self._compiled_radius = lambda *batch: compiled(backend.values_of(self.weights), *batch)
-        return in_batches(self._compiled_radius, (pressure, initial_radius), self.batch_rows)
+        """Return the radius for NumPy arrays: compiled, on every core, and a batch at a time."""
+        self._require_points(pressure.shape)
+        rest = per_row(initial_radius, "initial_radius", len(pressure))
+        limits.require_memory(4 * pressure.size, f"{len(pressure):,} trajectories")
+        result = np.empty(pressure.shape, "float32")
+        batches, width = self.batches(rest, pressure.shape[1])
+        run = self.runner(width)
 
-    def _radius(self, pressure: Tensor, initial_radius: Tensor) -> Tensor:
+        def fill(rows: np.ndarray) -> None:
+            result[rows] = run(pressure[rows], rest[rows])
+
+        for_each(fill, batches)
+        return result
+
+    def batches(self, initial_radius: np.ndarray, points: int) -> tuple[list[np.ndarray], int]:
+        """Group the rows by radius, as a narrow range of radii needs only a part of the trunk."""
+        return split_rows(np.argsort(initial_radius, kind="stable"), points, self.batch_rows)
+
+    def runner(self, width: int) -> Runner:
+        """Return the compiled model, for up to `width` pressures and initial radii."""
+        return self._padding(self._programs.of(self._call_on_arrays), width)
+
+    def _call_on_arrays(self, pressure: Tensor, initial_radius: Tensor) -> Tensor:
         return self.call({"pressure": pressure, "initial_radius": initial_radius})
+
+    @staticmethod
+    def _padding(program: Callable[..., Tensor], width: int, *constants: Tensor) -> Runner:
+        def run(pressure: np.ndarray, rest: np.ndarray) -> np.ndarray:
+            found = program(padded(pressure, width), padded(rest, width), *constants)
+            return np.asarray(found)[: len(rest)]
+
+        return run
 
     def get_config(self) -> dict[str, Any]:
         # Plain data alone: components are found by name among the plugins, never imported.
@@ -121,6 +192,14 @@ class Operator(keras.Model):
             )
 
 
+def per_row(values: Any, name: str, rows: int) -> np.ndarray:
+    """Return one value for each of `rows` waveforms, given that or one value for all."""
+    flat = np.ravel(values)
+    if len(flat) not in (1, rows):
+        raise OkantkError(f"Expected {name} for each of {rows} waveforms; received {len(flat)}.")
+    return np.broadcast_to(flat, rows)
+
+
 def constant(layer: keras.Layer, name: str, shape: tuple[int, ...], value: float = 0.0) -> Any:
     """Add a weight that is set from the data, and that gradient descent leaves alone."""
     initializer = keras.initializers.Constant(value)
@@ -130,4 +209,5 @@ def constant(layer: keras.Layer, name: str, shape: tuple[int, ...], value: float
 def scaled_radius(radius: Tensor, radii: Radii) -> Tensor:
     """Map the range of radii onto [-1, 1], by logarithm."""
     low, high = radii.values[0], radii.values[-1]
-    return ops.log(radius / math.sqrt(low * high)) * (2 / math.log(high / low))
+    scale = 2 / math.log(high / low) if radii.varies else 0.0
+    return ops.log(radius / math.sqrt(low * high)) * scale

@@ -16,17 +16,19 @@ class SkipPath(keras.Layer):
     It maps features x, `(m, inputs)`, to Σ_q T_q(s)·x·kernel_q, where T_q are the Chebyshev
     polynomials up to `degree`, and s is the leading component of the purely linear response.
     For a bubble s measures the slow, free oscillation, which modulates the driven ripple.
-    Degree 0 is a plain linear map.
+    Degree 0 is a plain linear map. A `direct` path has no kernel, and returns the terms.
     """
 
-    def __init__(self, inputs: int, outputs: int, degree: int, **kwargs: Any) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, degree: int, direct: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.degree = degree
+        self.degree, self.size = degree, (degree + 1) * inputs
         self.leading = min(_LEADING, inputs, outputs)
         self.directions = constant(self, "directions", (inputs, self.leading))
         self.centre = constant(self, "centre", (self.leading,))
         self.gain_range = constant(self, "gain_range", (2,))
-        self.kernel = constant(self, "kernel", ((degree + 1) * inputs, outputs))
+        self.kernel = None if direct else constant(self, "kernel", (self.size, outputs))
         self.built = True
 
     def coordinates(self, features: Tensor) -> Tensor:
@@ -43,4 +45,5 @@ class SkipPath(keras.Layer):
         return ops.concatenate([features * p for p in polynomials[: self.degree + 1]], -1)
 
     def call(self, features: Tensor) -> Tensor:
-        return ops.matmul(self.terms(features), self.kernel)
+        terms = self.terms(features)
+        return terms if self.kernel is None else ops.matmul(terms, self.kernel)

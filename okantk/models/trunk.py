@@ -31,7 +31,7 @@ class TrunkFunctions(keras.Layer):
     def __init__(self, spec: Trunk, domain: Domain, size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.spec, self.domain, self.size = spec, domain, size
-        varies = domain.initial_radius.varies
+        varies = domain.initial_radius.varies and spec.sees_radius
         self.radius_basis = spec.radius_basis if varies else None
         self.joint = varies and self.radius_basis is None
         self.radial_size = self.radius_basis.size if self.radius_basis else 1

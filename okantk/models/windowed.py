@@ -3,17 +3,20 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.interpolate import make_interp_spline
 
 from okantk import backend, ops
 from okantk.backend import keras
+from okantk.batching import padded, padded_width
 from okantk.config.blueprint import Blueprint
 from okantk.errors import OkantkError
 from okantk.interfaces.component import Tensor
 from okantk.models.deep import DeepOperator, Layout
-from okantk.models.operator import Operator, constant, scaled_radius
+from okantk.models.operator import Operator, Runner, constant, per_row, scaled_radius
 
 _SMALLEST = 0.02  # Of R0. It keeps a rollout finite through a collapse that it cannot follow.
+_STRETCH = 25  # Windows in one compiled call. Any length is made of these, so none compiles anew.
 
 
 def integrals(steps: int) -> np.ndarray:
@@ -39,7 +42,7 @@ class WindowScales(keras.Layer):
 
     def state(self, x: Tensor, speed: Tensor, initial_radius: Tensor) -> Tensor:
         """Return log(R/R0), asinh(Ṙ) and log R0, each scaled, on a new last axis."""
-        position = scaled_radius(initial_radius, self.radii) if self.radii.varies else 0.0
+        position = scaled_radius(initial_radius, self.radii)
         strain = ops.log1p(ops.maximum(x, _SMALLEST - 1)) / self.typical_strain
         pace = ops.arcsinh(speed * (initial_radius / self.radii.values[0]) / self.typical_speed)
         return ops.stack([strain, pace, position + 0 * strain], -1)
@@ -61,6 +64,8 @@ class WindowedOperator(Operator):
     The inputs may also hold `"radius"` and `"velocity"`, `(m,)`, to start from that state.
     """
 
+    batch_rows = 512
+
     def __init__(self, blueprint: Blueprint, layout: Layout | dict, **kwargs: Any) -> None:
         super().__init__(blueprint, **kwargs)
         self.window = DeepOperator(blueprint.for_one_window(), layout)
@@ -70,9 +75,8 @@ class WindowedOperator(Operator):
 
     def call(self, inputs: dict[str, Tensor]) -> Tensor:
         pressure, initial_radius = self._unpack(inputs)
-        return self.advance(pressure, initial_radius, inputs.get("radius"), inputs.get("velocity"))[
-            0
-        ]
+        state = inputs.get("radius"), inputs.get("velocity")
+        return self.advance(pressure, initial_radius, *state)[0]
 
     def advance(
         self,
@@ -104,6 +108,56 @@ class WindowedOperator(Operator):
             for whole, tail in zip((x, speed), tails, strict=True)
         )
         return rest[:, None] * (1 + x), rest[:, None] * (speed / self.spacing)
+
+    def rollout(
+        self,
+        pressure: ArrayLike,
+        initial_radius: ArrayLike,
+        radius: ArrayLike | None = None,
+        velocity: ArrayLike | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`advance` for NumPy arrays. It is compiled, and so far faster, but has no gradient."""
+        self._require_points((pressure := np.asarray(pressure)).shape)
+        given = {
+            "initial_radius": initial_radius,
+            "radius": initial_radius if radius is None else radius,
+            "velocity": 0.0 if velocity is None else velocity,
+        }
+        state = [per_row(values, name, len(pressure)) for name, values in given.items()]
+        results = np.empty((2, *pressure.shape), "float32")
+        width = padded_width(len(pressure), self.batch_rows)
+        for start in range(0, len(pressure), width):
+            rows = np.s_[start : start + width]
+            self._fill(results[:, rows], width, pressure[rows], *(v[rows] for v in state))
+        return results[0], results[1]
+
+    def runner(self, width: int) -> Runner:
+        def run(pressure: np.ndarray, rest: np.ndarray) -> np.ndarray:
+            result = np.empty((1, *pressure.shape), "float32")
+            self._fill(result, width, pressure, rest, rest, 0 * rest)
+            return result[0]
+
+        return run
+
+    def _fill(
+        self, results: np.ndarray, width: int, pressure: np.ndarray, *given: np.ndarray
+    ) -> None:
+        """Write R, and Ṙ if there is room, into `results`, by calls of `advance` of two lengths."""
+        program, steps, (rows, points) = self._programs.of(self.advance), self.steps, pressure.shape
+        rest, *state = (padded(values, width) for values in given)
+        start = done = 0
+        while done < points:
+            left = (points - 1 - start) // steps
+            windows = _STRETCH if left > _STRETCH // 4 else 1
+            stop = start + min(left, windows) * steps + 1
+            stretch = np.full((width, windows * steps + 1), pressure[0, start], "float32")
+            stretch[:rows, : stop - start] = pressure[:, start:stop]
+            found = [np.asarray(values) for values in program(stretch, rest, *state)]
+            for result, values in zip(results, found, strict=False):
+                result[:, done:stop] = values[:rows, done - start : stop - start]
+            following = min(stop - 1, points - steps - 1)
+            state = [values[:, following - start] for values in found]
+            start, done = following, stop
 
     def grid_for(self, duration: float) -> np.ndarray:
         count = int(np.ceil(duration / self.spacing * (1 - 1e-6)))

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from okantk.interfaces.component import Tensor
 from okantk.interfaces.equation import Equation, Scales, State
 
+TOLERANCE = 1e-9
+"""The relative error allowed in each step, by default."""
 NODES = (1 / 5, 3 / 10, 4 / 5, 8 / 9, 1.0, 1.0)
 _COUPLING = (
     (1 / 5,),

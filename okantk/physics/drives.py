@@ -193,12 +193,15 @@ class Sampled(Drive):
 
     def resolved_by(self, time: np.ndarray, samples: np.ndarray) -> np.ndarray:
         smooth = super().resolved_by(time, samples)
-        if self._has(time):
-            return smooth
+        return smooth if self._has(time) else smooth & (self.lost_by(time, samples) <= _MOST_LOST)
+
+    def lost_by(self, time: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """Return, `(m,)`, the share of each waveform's spread that these samples of it miss."""
         covered = self.time <= time[-1]
         original = self.pressure[:, covered]
         lost = Sampled(time, samples).sample(self.time[covered], 0.0) - original
-        return smooth & (np.sqrt(np.mean(lost**2, 1)) <= _MOST_LOST * original.std(1))
+        spread = original.std(1) + 1e-6 * np.abs(original[:, 0]) + 1e-300
+        return np.sqrt(np.mean(lost**2, 1)) / spread
 
     def _has(self, time: np.ndarray) -> bool:
         """Return whether these are the drive's own times, but for rounding."""

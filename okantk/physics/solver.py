@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from okantk import backend, ops
 from okantk.batching import for_each, padded_width
 from okantk.interfaces.equation import Equation
+from okantk.physics.dormand_prince import TOLERANCE
 from okantk.physics.drives import Drive, Tables
 from okantk.physics.integrator import STEPS_PER_CALL, TIMES_PER_CALL, Progress, compile_advance
 
-TOLERANCE = 1e-9
 MAX_STEPS = 2_000_000
 """A trajectory fails if it needs more steps than this between two reloads of times or tables."""
 
@@ -28,6 +29,13 @@ class Solution:
     velocity: np.ndarray | None
     extremes: np.ndarray
     failed: np.ndarray
+
+    @classmethod
+    def empty(cls, count: int, points: int, velocity: bool, dtype: str) -> Self:
+        """Return the room for a solution."""
+        speeds = np.empty((count, points), dtype) if velocity else None
+        extremes = np.empty((3 * velocity, count))
+        return cls(np.empty((count, points), dtype), speeds, extremes, np.zeros(count, bool))
 
 
 def solve(
@@ -55,8 +63,9 @@ def solve(
     """
     count = len(initial_radius)
     source = np.arange(count) if drive_rows is None else drive_rows
-    results = [np.empty((count, len(time)), dtype) for _ in range(1 + velocity)]
-    failed, extremes = np.zeros(count, bool), np.empty((3 * velocity, count))
+    solution = Solution.empty(count, len(time), velocity, dtype)
+    results = [curves for curves in (solution.radius, solution.velocity) if curves is not None]
+    failed, extremes = solution.failed, solution.extremes
     order = np.argsort(drive.effort()[source], kind="stable")
     width = padded_width(count)
 
@@ -73,7 +82,7 @@ def solve(
     for_each(solve_chunk, chunks, progress)
     for result in (*results, extremes.T):
         result[failed] = np.nan
-    return Solution(results[0], results[1] if velocity else None, extremes, failed)
+    return solution
 
 
 @dataclass(frozen=True)

@@ -42,13 +42,14 @@ class Trajectories:
     Attributes:
         radius: `(m, n)`.
         source: `(m,)`, "network" or "solver".
-        error: `(m,)`, the calibrated bound on a network row's relative L2 error; 0 for the solver.
+        error: `(m,)`, the calibrated bound on a network row's relative L2 error; 0 for the solver,
+            and NaN for a model that has no equation to estimate it from.
     """
 
     radius: np.ndarray
     source: np.ndarray
     error: np.ndarray
-    equation: Equation = field(repr=False)
+    equation: Equation | None = field(repr=False)
     query: Query = field(repr=False)
     _find_motion: Callable[[], Motion] = field(repr=False)
 
@@ -94,8 +95,8 @@ class Trajectories:
         from okantk import backend  # Loads Keras, so not at the top.
 
         equation, (drive, rows, rest, time) = self.equation, self.query
-        if (density := getattr(equation, "density", None)) is None:
-            raise OkantkError(f"The equation '{equation.name}' has no density, so no sound.")
+        if equation is None or (density := getattr(equation, "density", None)) is None:
+            raise OkantkError("The scattered pressure needs an equation that has a density.")
         if (reach := to_si(distance, "m")) <= np.nanmax(self.radius):
             raise OkantkError(f"The distance {distance} is not outside the bubble.")
         pressures = [drive.sample(time, equation.ambient_pressure, r)[rows] for r in (False, True)]

@@ -3,7 +3,7 @@
 from okantk.training.fit import Objective
 from okantk.training.linear import leading_modes, least_squares, rms
 from okantk.training.losses import PhysicsLoss, data_loss, relative_weights
-from okantk.training.scaling import encode_all, load_encoder, measure_pressure
+from okantk.training.scaling import encode_all, fit_encoder, load_encoder, measure_pressure
 from okantk.training.session import Session
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Session",
     "data_loss",
     "encode_all",
+    "fit_encoder",
     "leading_modes",
     "least_squares",
     "load_encoder",

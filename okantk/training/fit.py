@@ -15,6 +15,7 @@ from okantk.errors import TrainingError
 from okantk.interfaces.component import Tensor
 from okantk.monitor import Update
 from okantk.training import lbfgs
+from okantk.training.parallel import compile_parallel_steps
 
 Arrays = dict[str, np.ndarray]
 Loss = Callable[[dict[str, Tensor]], Tensor]
@@ -50,7 +51,10 @@ class Objective:
 class Fit:
     """One stage of descent. All that it does next follows from `state()` and the seed."""
 
-    def __init__(self, name: str, stage: Stage, objective: Objective, seed: Sequence[int]) -> None:
+    def __init__(
+        self, name: str, stage: Stage, objective: Objective, seed: Sequence[int], devices: int = 1
+    ) -> None:
+        self.devices = devices
         self.name, self.stage, self.objective, self.seed = name, stage, objective, tuple(seed)
         self.variables = list(objective.variables)
         self.optimizer = stage.make_optimizer()
@@ -61,6 +65,7 @@ class Fit:
             {key: ops.convert_to_tensor(array) for key, array in arrays.items()}
             for arrays in (objective.training, objective.validation, objective.shared)
         )
+        self._unsaved: Arrays = {}  # The state at the last good validation.
         self._examples = _length(objective.training)
         self._batch_size = min(stage.batch_size, self._examples)
         self._score = backend.jit(self._on_rows(objective.validation_loss or objective.loss))
@@ -70,7 +75,7 @@ class Fit:
         moving = [*self.variables, *self.optimizer.variables]
         return {
             "history": np.array(self.history),
-            **{f"now_{i}": ops.convert_to_numpy(variable) for i, variable in enumerate(moving)},
+            **{f"now_{i}": np.array(ops.convert_to_numpy(v)) for i, v in enumerate(moving)},
             **{f"best_{i}": value for i, value in enumerate(self.best)},
         }
 
@@ -83,6 +88,14 @@ class Fit:
 
     def run(self, update: Update, checkpoint: Callable[[Arrays], None]) -> None:
         """Train to the end of the stage, and leave the best weights in `self.best`."""
+        try:
+            self._descend(update, checkpoint)
+        except (TrainingError, KeyboardInterrupt):
+            if self._unsaved:
+                checkpoint(self._unsaved)
+            raise
+
+    def _descend(self, update: Update, checkpoint: Callable[[Arrays], None]) -> None:
         stage = self.stage
         step, spent = (int(self.history[-1][0]), self.history[-1][1]) if self.history else (0, 0.0)
         self._began = time.monotonic() - spent
@@ -106,20 +119,24 @@ class Fit:
             )
             if step % period == 0 or overdue or self._done(step) >= 1:
                 self._check(step, losses / taken)
-                losses, taken = 0.0, 0
+                losses, taken, self._unsaved = 0.0, 0, self.state()
                 if time.monotonic() - saved >= CHECKPOINT_SECONDS:
-                    checkpoint(self.state())
-                    saved = time.monotonic()
+                    checkpoint(self._unsaved)
+                    saved, self._unsaved = time.monotonic(), {}
         if stage.lbfgs_steps:
             checkpoint(self.state())
             self._finish_with_lbfgs(step, update)
 
     def _compile_steps(self) -> Callable[[int, int, np.ndarray], float]:
-        def step_loss(index: Tensor, rows: Tensor, arrays: Arrays, shared: Arrays) -> Tensor:
-            return self.objective.loss(_batch(arrays, rows[index], shared))
+        def loss(rows: Tensor, data: tuple[Arrays, Arrays]) -> Tensor:
+            return self.objective.loss(_batch(data[0], rows, data[1]))
 
-        set_rate = self.stage.schedule is None
-        compiled = backend.compile_steps(step_loss, self.variables, self.optimizer, set_rate)
+        data = self._training, self._shared
+        descent = loss, self.variables, self.optimizer, self.stage.schedule is None, data
+        if self.devices > 1:
+            compiled = compile_parallel_steps(*descent, self._batch_size, self.devices)
+        else:
+            compiled = backend.compile_steps(*descent)
         batches = self._examples // self._batch_size
 
         @lru_cache(maxsize=1)
@@ -133,7 +150,7 @@ class Fit:
                 epoch, batch = divmod(first + index, batches)
                 rows[index] = shuffled(epoch)[batch]
             steps = np.array(count, "int32")
-            return float(compiled(steps, rates, rows, self._training, self._shared))
+            return float(compiled(steps, rates, rows))
 
         return take_steps
 
@@ -204,8 +221,8 @@ class Fit:
     def _require_finite(self, loss: float, step: int) -> None:
         if not math.isfinite(loss):
             raise TrainingError(
-                f"The loss of the stage '{self.name}' diverged by step {step}. Any checkpoint "
-                "from before then is kept. Try a lower learning_rate, or set clip_norm: 1."
+                f"The loss of the stage '{self.name}' diverged by step {step}. The last good "
+                "checkpoint is kept. Try a lower learning_rate, or set clip_norm: 1, in a new run."
             )
 
 

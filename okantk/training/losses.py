@@ -9,6 +9,7 @@ from okantk import backend, ops
 from okantk.config.blueprint import Blueprint
 from okantk.config.stage import Physics
 from okantk.data.dataset import Dataset
+from okantk.errors import ConfigError
 from okantk.interfaces.component import Tensor
 from okantk.physics.residual import trajectory_residual
 
@@ -47,6 +48,8 @@ class PhysicsLoss:
         `reliable` is 0 where the true trajectory itself has a large residual, as at a collapse
         that one step per sample cannot follow.
         """
+        if dataset.state is not None or self.radii.ndim > 1:
+            raise ConfigError("training.physics needs every waveform at the same radii.")
         squares = backend.jit(self._squares)
         size = min(len(dataset), max(1, _CHUNK_VALUES // dataset.deviation[0].size))
         reliable = np.empty(dataset.deviation.shape[:2], "float32")
@@ -64,7 +67,7 @@ class PhysicsLoss:
 
     def _squares(self, deviation: Tensor, pressure: Tensor) -> Tensor:
         residual = trajectory_residual(
-            self.blueprint.equation,
+            self.blueprint.physics("training.physics"),
             deviation,
             pressure[:, None],
             ops.convert_to_tensor(self.radii[:, None], "float32"),

@@ -11,7 +11,7 @@ import numpy as np
 
 from okantk.backend import keras
 from okantk.config.stage import Stage
-from okantk.files import read_arrays, write_arrays
+from okantk.files import DamagedError, read_arrays, write_arrays
 from okantk.monitor import Monitor
 from okantk.training.fit import Arrays, Fit, Objective
 
@@ -28,8 +28,13 @@ class Session:
     """
 
     def __init__(
-        self, seed: int = 0, monitor: Monitor | None = None, checkpoints: Path | None = None
+        self,
+        seed: int = 0,
+        monitor: Monitor | None = None,
+        checkpoints: Path | None = None,
+        devices: int = 1,
     ) -> None:
+        self.devices = devices
         self.seed, self.monitor, self.checkpoints = seed, monitor or Monitor(), checkpoints
         self.histories: dict[str, np.ndarray] = {}
         self.notes: dict[str, Any] = {}
@@ -51,7 +56,7 @@ class Session:
         """Run a stage of descent, or the rest of it, and leave its best weights in place."""
         stored = self._load(name)
         if stored is None or "finished" not in stored:
-            fit = Fit(name, stage, objective, (self.seed, zlib.crc32(name.encode())))
+            fit = Fit(name, stage, objective, (self.seed, zlib.crc32(name.encode())), self.devices)
             if stored is not None:
                 fit.restore(stored)
             with self.monitor.task(name) as update:
@@ -75,7 +80,16 @@ class Session:
         if name in self.seconds:
             raise ValueError(f"Two stages are named '{name}'.")
         path = self._path(name)
-        return read_arrays(path, FORMAT_VERSION) if path and path.exists() else None
+        if not (path and path.exists()):
+            return None
+        try:
+            return read_arrays(path, FORMAT_VERSION)
+        except DamagedError as error:
+            self.monitor.say(f"Going on from the stage before, as {error}")
+            # Later stages were built on this one, and a time budget may end it differently.
+            for later in set(path.parent.glob("*.npz")) - set(map(self._path, self.seconds)):
+                later.unlink()
+            return None
 
     def _save(self, name: str, arrays: Arrays) -> None:
         if path := self._path(name):

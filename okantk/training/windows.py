@@ -1,5 +1,7 @@
 """Train a windowed operator with any strategy, by handing it windows as its trajectories."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -8,6 +10,7 @@ from okantk.data.dataset import Dataset, Split
 from okantk.errors import ConfigError
 from okantk.interfaces.strategy import TrainingStrategy
 from okantk.models import DeepOperator, Operator, WindowedOperator
+from okantk.models.operator import scaled_radius
 from okantk.models.windowed import WindowScales, integrals
 from okantk.training.session import Session
 
@@ -20,6 +23,8 @@ def train_operator(
 ) -> Operator:
     """Train the whole trajectory or, if the architecture has a `window`, that and its rollout."""
     if blueprint.architecture.window is None:
+        if blueprint.architecture.branch_sees_radius:
+            data = Split(*(_radius_as_state(blueprint, dataset) for dataset in data))
         return strategy.train(blueprint, data, session)
     scales = WindowScales(blueprint)
     windows = Split(
@@ -34,6 +39,13 @@ def train_operator(
     operator.window.set_weights(learned.get_weights())
     operator.scales.set_weights(scales.get_weights())
     return operator
+
+
+def _radius_as_state(blueprint: Blueprint, dataset: Dataset) -> Dataset:
+    """Return the data as a strategy expects it: at one radius, which the trunk ignores."""
+    radii = blueprint.domain.initial_radius
+    state = np.asarray(scaled_radius(dataset.initial_radius.astype("float32"), radii))
+    return replace(dataset, initial_radius=np.array(radii.values[:1]), state=state)
 
 
 def _cut(blueprint: Blueprint, dataset: Dataset, scales: WindowScales, measure: bool) -> Dataset:

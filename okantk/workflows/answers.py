@@ -8,13 +8,12 @@ import numpy as np
 
 from okantk.errors import OutOfRangeError, SimulationError
 from okantk.interfaces.equation import Equation
-from okantk.physics.solver import MAX_STEPS, TOLERANCE, Solution, solve
-from okantk.physics.trajectories import Motion, Query, Trajectories, extremes_of
+from okantk.physics.dormand_prince import TOLERANCE
+from okantk.physics.solver import MAX_STEPS, Solution, solve
+from okantk.physics.trajectories import Motion, Query, Trajectories
 
 if TYPE_CHECKING:
     from okantk.models import Operator
-
-_FINER = 4  # A network's extremes are sought on a grid this much finer than its own.
 
 
 def by_solver(
@@ -38,37 +37,37 @@ def by_solver(
 def by_network(model: Operator, query: Query, tolerance: float, fallback: bool) -> Trajectories:
     """Keep the network's trajectories that are within `tolerance`; solve or refuse the others."""
     from okantk.evaluation.checking import attempt
+    from okantk.evaluation.inference import network_motion
 
-    equation, found = model.blueprint.equation, attempt(model, *query)
-    trusted = found.bound <= tolerance
-    if len(others := np.flatnonzero(~trusted)):
-        if not fallback:
+    blueprint, found = model.blueprint, attempt(model, query)
+    equation, untrusted = blueprint.equation, found.bound > tolerance
+    kept, others = np.flatnonzero(~untrusted), np.flatnonzero(untrusted)
+    if len(others):
+        if equation is None or not fallback:
             row = others[0]
-            problem = "is outside the trained range"
+            problem = "is outside the trained range, or unlike the waveforms in it"
             if found.in_range[row]:
                 problem = f"may err by more than the tolerance of {100 * tolerance:g}%"
-            trained = model.blueprint.domain.describe()
-            raise OutOfRangeError(f"Query {row} {problem}. The model was trained on {trained}.")
+            raise OutOfRangeError(
+                f"Query {row} {problem}. The model was trained on {blueprint.domain.describe()}"
+                f"{'.' if equation else ', and has no equation to solve instead.'}"
+            )
         solution = _solve(equation, query.select(others), TOLERANCE)
-        _require_solved(others[solution.failed], len(trusted))
+        _require_solved(others[solution.failed], len(untrusted))
         found.radius[others] = solution.radius
 
     def motion() -> Motion:
-        merged = Motion(np.empty_like(found.radius), np.empty((3, len(trusted))))
-        if len(others):
+        merged = Motion(np.empty_like(found.radius), np.empty((3, len(untrusted))))
+        if equation and len(others):
             solved = _solver_motion(equation, query.select(others), TOLERANCE)
             merged.velocity[others], merged.extremes[:, others] = solved
-        for rows in np.array_split(np.flatnonzero(trusted), trusted.sum() // model.batch_rows + 1):
-            if len(rows):
-                part, start = query.select(rows), query.drive.start
-                points = _FINER * round((part.time[-1] - start) / model.spacing) + 2
-                fine = part._replace(time=np.linspace(start, part.time[-1], points))
-                merged.velocity[rows] = attempt(model, *part, rate=True).radius
-                curves = (attempt(model, *fine, rate=rate).radius for rate in (False, True))
-                merged.extremes[:, rows] = extremes_of(*curves)
+        if len(kept):
+            merged.velocity[kept], merged.extremes[:, kept] = network_motion(
+                model, query.select(kept)
+            )
         return merged
 
-    source, error = np.where(trusted, "network", "solver"), np.where(trusted, found.bound, 0.0)
+    source, error = np.where(untrusted, "solver", "network"), np.where(untrusted, 0.0, found.bound)
     return Trajectories(found.radius, source, error, equation, query, motion)
 
 

@@ -1,11 +1,18 @@
 """Experiment → dataset → operator → model.keras → metrics and report."""
 
+from __future__ import annotations
+
 import json
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from okantk.cluster import Cluster
 from okantk.config.experiment import Experiment
+from okantk.errors import OkantkError
 from okantk.files import write_text
 from okantk.monitor import Monitor
 from okantk.workflows.folder import (
@@ -18,7 +25,8 @@ from okantk.workflows.folder import (
     resolved_config,
 )
 
-_CALIBRATION_CASES = 2000
+if TYPE_CHECKING:
+    from okantk.workflows.material import Material
 
 
 def run_experiment(
@@ -28,42 +36,64 @@ def run_experiment(
     *,
     resume: bool = False,
     overwrite: bool = False,
+    scheduler: str | None = None,
+    workers: int | None = None,
 ) -> dict[str, Any]:
-    """Train, save and score a model in `folder`, and return its metrics."""
-    with claim(folder, experiment, resume=resume, overwrite=overwrite):
+    """Train, save and score a model in `folder`, and return its metrics.
+
+    The data is solved in this process, unless a Dask `scheduler` or local `workers` are given.
+    """
+    monitor = monitor or Monitor()
+    cluster = Cluster(scheduler, workers, monitor) if scheduler or workers else None
+    with claim(folder, experiment, resume=resume, overwrite=overwrite) as begin:
         # The metrics are written last, so they mark a run that has finished.
-        if not (folder / METRICS).exists():
-            metrics = _train_and_score(experiment, folder, monitor or Monitor())
+        if overwrite or not (folder / METRICS).exists():
+            material = _gather(experiment, monitor, cluster)
+            begin()
+            metrics = _train_and_score(experiment, material, folder, monitor)
             write_text(folder / METRICS, json.dumps(metrics, indent=2) + "\n")
         drop_checkpoints(folder)
         return json.loads((folder / METRICS).read_text(encoding="utf-8"))
 
 
-def _train_and_score(experiment: Experiment, folder: Path, monitor: Monitor) -> dict[str, Any]:
+def _gather(experiment: Experiment, monitor: Monitor, cluster: Cluster | None) -> Material:
     # These load Keras, which a folder that is refused should not have to wait for.
     from okantk.backend import describe_device
-    from okantk.data.design import calibration_cases
-    from okantk.data.generation import generate
+    from okantk.training.parallel import find_devices
+    from okantk.workflows.material import gather
+    from okantk.workflows.remote_solver import solve_on_cluster
+
+    several = f", as {len(find_devices(n))} devices" if (n := experiment.devices) > 1 else ""
+    monitor.say(f"Device: {describe_device()}{several}")
+    if cluster is None:
+        return gather(experiment, monitor)
+    with cluster:
+        return gather(experiment, monitor, partial(solve_on_cluster, cluster, experiment.plugins))
+
+
+def _train_and_score(
+    experiment: Experiment, material: Material, folder: Path, monitor: Monitor
+) -> dict[str, Any]:
+    from okantk.backend import describe_device
     from okantk.evaluation.checking import calibrate
-    from okantk.evaluation.metrics import score
     from okantk.evaluation.report import write_report
     from okantk.models.storage import write_model
     from okantk.training import Session
     from okantk.training.windows import train_operator
 
-    monitor.say(f"Device: {describe_device()}")
-    test, blueprint = experiment.test, experiment.blueprint
-    windowed = experiment.model.window is not None
-    data, failures = generate(experiment.equation, experiment.data, test.drives, monitor, windowed)
-    session = Session(experiment.seed, monitor, folder / CHECKPOINTS)
-    model = train_operator(experiment.training, blueprint, data, session)
-    with monitor.task("calibration"):
-        count = min(_CALIBRATION_CASES, len(data.training))
-        model.calibration = calibrate(model, calibration_cases(blueprint.domain, count))
+    session = Session(experiment.seed, monitor, folder / CHECKPOINTS, experiment.devices)
+    if material.digest:
+        stored = session.once("data digest", lambda: {"digest": np.array(material.digest)})
+        if stored["digest"] != material.digest:
+            raise OkantkError(f"The run in {folder} began on other data: data.files have changed.")
+    model = train_operator(experiment.training, material.blueprint, material.split, session)
+    if material.calibration:
+        with monitor.task("calibration"):
+            model.calibration = calibrate(model, material.calibration)
     write_model(model, folder / MODEL)
 
     with monitor.task("test and report"):
-        fresh, scores = score([model], test)
+        fresh, scores = material.score([model])
         spectra = session.notes.pop("singular_values", {})
         metrics = {
             "okantk": version("okantk"),
@@ -72,8 +102,8 @@ def _train_and_score(experiment: Experiment, folder: Path, monitor: Monitor) -> 
             "training_seconds": sum(session.seconds.values()),
             "stage_seconds": session.seconds,
             "stage_steps": {name: int(rows[-1, 0]) for name, rows in session.histories.items()},
-            "training_drives": len(data.training),
-            "failed_drives": failures,
+            "training_drives": len(material.split.training),
+            **material.notes,
             **session.notes,
             **scores,
         }

@@ -1,17 +1,17 @@
 """A run's folder: one run at a time, and nothing overwritten unasked."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
 from filelock import FileLock, Timeout
 
-from okantk.config.experiment import Experiment
+from okantk.config.experiment import Experiment, load_experiment
 from okantk.config.reading import differences, read_yaml
-from okantk.errors import OkantkError
-from okantk.files import write_text
+from okantk.errors import ConfigError, OkantkError
+from okantk.files import drop_leftovers, write_text
 
 CONFIG, MODEL, METRICS, REPORT = "config.yaml", "model.keras", "metrics.json", "report.html"
 CHECKPOINTS = ".okantk-checkpoints"
@@ -23,8 +23,13 @@ def resolved_config(experiment: Experiment) -> str:
 
 
 @contextmanager
-def claim(folder: Path, experiment: Experiment, *, resume: bool, overwrite: bool) -> Iterator[None]:
-    """Hold `folder` for this run, and put the resolved configuration in it."""
+def claim(
+    folder: Path, experiment: Experiment, *, resume: bool, overwrite: bool
+) -> Iterator[Callable[[], None]]:
+    """Hold `folder` for this run, and yield a function that starts the run there.
+
+    Until that is called nothing is changed, so data that cannot be read costs no earlier run.
+    """
     if resume and overwrite:
         raise OkantkError("Choose one of --resume and --overwrite.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -33,28 +38,39 @@ def claim(folder: Path, experiment: Experiment, *, resume: bool, overwrite: bool
         lock.acquire(blocking=False)
     except Timeout:
         raise OkantkError(f"Another run is writing to {folder}. Choose another --out.") from None
-    try:
-        config = resolved_config(experiment)
+
+    def begin() -> None:
         if overwrite:
             for name in (METRICS, REPORT, MODEL):
                 (folder / name).unlink(missing_ok=True)
             drop_checkpoints(folder)
-        elif resume and (folder / CONFIG).exists():
-            if changed := differences(read_yaml(folder / CONFIG), yaml.safe_load(config)):
-                raise OkantkError(
-                    f"The run in {folder} has another configuration: {'; '.join(changed)}."
-                )
-        elif any(
+        drop_leftovers(folder)
+        write_text(folder / CONFIG, resolved_config(experiment))
+
+    try:
+        if resume and (folder / CONFIG).exists():
+            _require_same(folder, experiment)
+        elif not overwrite and any(
             (folder / name).exists() for name in (CONFIG, MODEL, METRICS, REPORT, CHECKPOINTS)
         ):
             raise OkantkError(
                 f"{folder} already holds a run. "
                 "Add --resume to go on with it or --overwrite to replace it, or choose an --out."
             )
-        write_text(folder / CONFIG, config)
-        yield
+        yield begin
     finally:
         lock.release()
+
+
+def _require_same(folder: Path, experiment: Experiment) -> None:
+    try:  # Loading gives the keys that an earlier release did not have their defaults.
+        old = load_experiment(folder / CONFIG).model_dump(mode="json")
+    except ConfigError:
+        old = read_yaml(folder / CONFIG)
+    new = experiment.model_dump(mode="json")
+    # The number of devices does not change the result, and a run may go on elsewhere.
+    if changed := differences({**old, "devices": 1}, {**new, "devices": 1}):
+        raise OkantkError(f"The run in {folder} has another configuration: {'; '.join(changed)}.")
 
 
 def drop_checkpoints(folder: Path) -> None:

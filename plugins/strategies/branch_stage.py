@@ -10,10 +10,10 @@ from okantk.training import (
     Session,
     data_loss,
     encode_all,
+    fit_encoder,
     leading_modes,
     least_squares,
     load_encoder,
-    measure_pressure,
     relative_weights,
     rms,
 )
@@ -34,32 +34,58 @@ def train_branch(
     session: Session,
 ) -> DeepOperator:
     """Assemble the operator, solve its skip path, and let the branch learn what remains."""
-    measured = session.once("pressure modes", lambda: measure_pressure(blueprint, data.training))
-    modes = measured["components"].shape[1] if "components" in measured else None
-    degree = options.skip_degree
+    measured, encoding = fit_encoder(blueprint, data.training, session)
+    degree, modes = options.skip_degree, encoding["pressure_modes"]
     if degree is not None and modes is not None:
         degree = min(degree, max(0, len(data.training) // (_ROWS_PER_TERM * modes) - 1))
-    layout = Layout(
-        pressure_modes=modes,
-        trunk_modes=trunk.size,
-        width=len(basis.core),
-        skip_degree=degree,
-        fixed_trunk=True,
-    )
-    operator = DeepOperator(blueprint, layout)
-    load_encoder(operator.encoder, measured)
-    operator.trunk.set_weights(trunk.get_weights())
-    operator.core.assign(basis.core)
-    for weight in operator.branch.layers[-1].trainable_weights:
-        if weight.name in ("kernel", "bias", "shortcut"):
-            weight.assign(ops.zeros(weight.shape))
+
+    def assemble(core: np.ndarray, width: int, direct_skip: bool) -> DeepOperator:
+        layout = Layout(
+            **encoding,
+            trunk_modes=trunk.size,
+            width=width,
+            skip_degree=degree,
+            fixed_trunk=True,
+            direct_skip=direct_skip,
+        )
+        operator = DeepOperator(blueprint, layout)
+        load_encoder(operator.encoder, measured)
+        operator.trunk.set_weights(trunk.get_weights())
+        operator.core.assign(core)
+        for weight in operator.branch.layers[-1].trainable_weights:
+            if weight.name in ("kernel", "bias", "shortcut"):
+                weight.assign(ops.zeros(weight.shape))
+        return operator
+
+    operator = assemble(basis.core, len(basis.core), direct_skip=False)
+    features = [encode_all(operator, dataset) for dataset in data]
+    remainders = [basis.training, basis.validation]
     if (skip := operator.skip) is not None:
-        features = encode_all(operator, data.training)
-        solved = session.once("skip path", lambda: _solve_skip(skip, features, basis.training))
-        for name, value in solved.items():
-            getattr(skip, name).assign(value)
-    session.fit("branch", options.branch, _objective(options, operator, basis, data))
+        solved = session.once("skip path", lambda: _solve_skip(skip, features[0], basis.training))
+        _assign(skip, solved)
+        remainders = [r - np.asarray(skip(x)) for r, x in zip(remainders, features, strict=True)]
+        if options.branch_width and options.branch_width < min(remainders[0].shape):
+            width = options.branch_width
+            kept = session.once("branch modes", lambda: _main_directions(remainders[0], width))
+            directions = kept["directions"]
+            core = np.vstack([directions.T, solved.pop("kernel")]) @ basis.core
+            operator = assemble(core, directions.shape[1], direct_skip=True)
+            _assign(operator.skip, solved)
+            remainders = [remainder @ directions for remainder in remainders]
+    session.fit("branch", options.branch, _objective(options, operator, features, remainders, data))
     return operator
+
+
+def _assign(skip: SkipPath | None, values: dict[str, np.ndarray]) -> None:
+    for name, value in values.items():
+        getattr(skip, name).assign(value)
+
+
+def _main_directions(remainder: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    """Return the leading singular vectors, with small and large rows weighted nearly alike."""
+    weights = (np.linalg.norm(remainder, axis=1, keepdims=True) + 1e-6) ** -0.75
+    vectors = np.linalg.eigh((remainder * weights).T.astype(float) @ (remainder * weights))[1]
+    return {"directions": vectors[:, : -count - 1 : -1].astype("float32")}
 
 
 def _solve_skip(skip: SkipPath, features: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
@@ -88,27 +114,30 @@ def _solve_skip(skip: SkipPath, features: np.ndarray, targets: np.ndarray) -> di
         "centre": centre,
         "gain_range": np.array([(high + low) / 2, (high - low) / 2 or 1.0]),
     }
-    for name, value in solved.items():
-        getattr(skip, name).assign(value)
+    _assign(skip, solved)
     return {**solved, "kernel": reweighted(np.asarray(skip.terms(features)))}
 
 
 def _objective(
-    options: TwoStep, operator: DeepOperator, basis: OrthonormalBasis, data: Split
+    options: TwoStep,
+    operator: DeepOperator,
+    features: list[np.ndarray],
+    remainders: list[np.ndarray],
+    data: Split,
 ) -> Objective:
     radii = data.training.initial_radius
     physics = options.physics and PhysicsLoss(operator.blueprint, options.physics, radii)
 
-    def rows(dataset: Dataset, targets: np.ndarray) -> dict[str, np.ndarray]:
-        features = encode_all(operator, dataset)
-        known = np.zeros_like(targets) if operator.skip is None else operator.skip(features)
-        remainder = targets - np.asarray(known)
-        return {
+    def rows(dataset: Dataset, features: np.ndarray, remainder: np.ndarray) -> dict[str, Tensor]:
+        arrays = {
             "inputs": np.asarray(operator.branch_inputs(ops.convert_to_tensor(features))),
             "remainder": remainder,
             "weights": relative_weights(np.linalg.norm(remainder, axis=1)),
-            **({"known": np.asarray(known), **physics.rows(dataset)} if physics else {}),
         }
+        if physics:
+            known = 0 * remainder if operator.skip is None else operator.skip(features)
+            arrays |= {"known": np.asarray(known), **physics.rows(dataset)}
+        return arrays
 
     def loss(batch: dict[str, Tensor]) -> Tensor:
         predicted = operator.remainder(batch["inputs"])
@@ -116,10 +145,13 @@ def _objective(
         value = data_loss(options.loss, squares, batch["weights"])
         if not physics:
             return value
-        whole = operator.decode_on_grid(predicted + batch["known"], batch["radii"], batch["modes"])
+        coefficients = operator.join(predicted, batch["known"])
+        whole = operator.decode_on_grid(coefficients, batch["radii"], batch["modes"])
         return physics(value, whole, batch)
 
-    training, validation = map(rows, data, (basis.training, basis.validation))
-    operator.coefficient_scale.assign(np.full(len(basis.core), 3 * rms(training["remainder"])))
+    training, validation = map(rows, data, features, remainders)
+    operator.coefficient_scale.assign(
+        np.full(operator.layout.width, 3 * rms(training["remainder"]))
+    )
     shared = {"radii": radii.astype("float32"), "modes": np.asarray(operator.trunk.modes(radii))}
     return Objective(operator.branch.trainable_variables, loss, training, validation, shared)

@@ -1,5 +1,7 @@
 """The stage of single-step training."""
 
+from typing import Any
+
 import numpy as np
 
 from okantk import Blueprint, Dataset, Split, Tensor, ops
@@ -10,8 +12,8 @@ from okantk.training import (
     Session,
     data_loss,
     encode_all,
+    fit_encoder,
     load_encoder,
-    measure_pressure,
     relative_weights,
     rms,
 )
@@ -23,12 +25,11 @@ def train_whole(
     options: SingleStep, blueprint: Blueprint, data: Split, session: Session
 ) -> Operator:
     """Build the operator, scale it to the data, and fit all its trainable weights."""
-    measured = session.once("pressure modes", lambda: measure_pressure(blueprint, data.training))
+    measured, encoding = fit_encoder(blueprint, data.training, session)
     if blueprint.architecture.operator:
         operator: Operator = WaveformOperator(blueprint)
     else:
-        modes = measured["components"].shape[1] if "components" in measured else None
-        operator = _deep_operator(blueprint, modes, options.softplus)
+        operator = _deep_operator(blueprint, encoding, options.softplus)
     load_encoder(operator.encoder, measured)
     operator.output_scale.assign(rms(data.training.sizes()))
     radii = data.training.initial_radius
@@ -39,11 +40,15 @@ def train_whole(
             "features": encode_all(operator, dataset),
             "deviation": dataset.deviation,
             "weights": relative_weights(dataset.sizes()),
+            **({"own": dataset.initial_radius[:, 0].astype("float32")} if radii.ndim > 1 else {}),
             **(physics.rows(dataset) if physics else {}),
         }
 
     def loss(batch: dict[str, Tensor]) -> Tensor:
-        predicted = operator.deviation_on_grid(batch["features"], batch["radii"])
+        if "own" in batch:
+            predicted = operator.deviation(batch["features"], batch["own"])[:, None]
+        else:
+            predicted = operator.deviation_on_grid(batch["features"], batch["radii"])
         squares = ops.mean(ops.square(predicted - batch["deviation"]), -1)
         value = data_loss(options.loss, squares, batch["weights"])
         return physics(value, predicted, batch) if physics else value
@@ -55,11 +60,9 @@ def train_whole(
     return operator
 
 
-def _deep_operator(blueprint: Blueprint, pressure_modes: int | None, softplus: bool) -> Operator:
+def _deep_operator(blueprint: Blueprint, encoding: dict[str, Any], softplus: bool) -> Operator:
     width = blueprint.architecture.width
-    layout = Layout(
-        pressure_modes=pressure_modes, trunk_modes=width, width=width, softplus=softplus
-    )
+    layout = Layout(**encoding, trunk_modes=width, width=width, softplus=softplus)
     operator = DeepOperator(blueprint, layout)
     # Each function starts as one mode at every radius, and their sum as a quantity of order 1.
     operator.core.assign(np.tile(np.eye(width), (1, operator.trunk.radial_size)))

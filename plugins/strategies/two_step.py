@@ -35,6 +35,8 @@ class TwoStep(TrainingStrategy):
     Without a `trunk` stage, the trunk's last layer is fitted by least squares to the data's
     singular vectors, as many as leave an error of `tolerance`·R0 in a typical trajectory.
     `skip_degree` is that of the least-squares path around the branch; null leaves it out.
+    With `branch_width`, the branch gives only that many leading components of what that path
+    misses, and the path is folded into the trunk: training and prediction are then faster.
     """
 
     name: ClassVar[str] = "two_step"
@@ -44,6 +46,7 @@ class TwoStep(TrainingStrategy):
     decomposition: Literal["svd", "qr"] = "svd"
     tolerance: Positive = 1e-6
     skip_degree: Annotated[Whole, Field(le=12)] | None = 4
+    branch_width: Annotated[Whole, Field(ge=8)] | None = None
     loss: Literal["norm", "mse"] = "norm"
     physics: Physics | None = None
 
@@ -52,6 +55,8 @@ class TwoStep(TrainingStrategy):
             raise ValueError(f"training: {self.name} needs a branch and a trunk; use single_step")
         if architecture.window and self.physics:
             raise ValueError("training.physics applies to a model without a window")
+        if self.branch_width and (architecture.window or self.skip_degree is None):
+            raise ValueError("training.branch_width needs a skip path, and no model.window")
         if self.skip_degree is not None and not architecture.project_pressure:
             raise ValueError("training.skip_degree must be null without model.project_pressure")
 

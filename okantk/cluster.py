@@ -1,0 +1,118 @@
+"""Run tasks on Dask workers: local processes, or those of a scheduler."""
+
+import logging
+import os
+import queue
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from okantk import limits
+from okantk.errors import OkantkError
+from okantk.monitor import Monitor
+
+_RETRIES = 2  # Of a task whose local worker died, after which the task is taken to be the cause.
+
+
+class Cluster:
+    """The workers of a `scheduler`, given by address or by its file, or else local `workers`.
+
+    Nothing starts before the first task. Use it as a context, which closes what it started.
+    """
+
+    def __init__(self, scheduler: str | None, workers: int | None, monitor: Monitor) -> None:
+        if scheduler and workers:
+            raise OkantkError("Choose one of --scheduler and --workers.")
+        self.scheduler, self.workers, self.monitor = scheduler, workers or 1, monitor
+        self._opened = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Leave the scheduler, and end any local workers."""
+        self._opened.close()
+        vars(self).pop("_client", None)
+
+    def map(
+        self, function: Callable[..., Any], tasks: Sequence[tuple]
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield the index of each task as it ends, with its result or its exception.
+
+        Dask runs again what a lost worker had. Each worker gets one task at a time, so that a
+        task that kills its worker is blamed alone.
+        """
+        waiting, warned = deque(enumerate(tasks)), False
+        running: dict[str, tuple[int, Any]] = {}
+        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        while waiting or running:
+            workers = len(self._client.nthreads())
+            if self.scheduler and not workers and not warned:
+                self.monitor.say(f"Waiting for workers at {self.scheduler}.")
+            warned = not workers
+            while waiting and len(running) < max(workers, 1):
+                index, arguments = waiting.popleft()
+                # In a closure, as Dask would look into tuples and lists for tasks of its own.
+                future = self._client.submit(lambda a=arguments: function(*a), pure=False)
+                running[future.key] = index, future
+                future.add_done_callback(ended.put)
+            with suppress(queue.Empty):
+                index, future = running.pop(ended.get(timeout=1).key)
+                try:
+                    result = future.result()
+                except Exception as error:
+                    result = error
+                future.release()
+                yield index, result
+
+    @cached_property
+    def _client(self) -> Any:
+        from distributed import Client
+
+        if not self.scheduler:
+            return self._opened.enter_context(Client(self._start_local(), set_as_default=False))
+        key = "scheduler_file" if Path(self.scheduler).is_file() else "address"
+        try:
+            client = Client(**{key: self.scheduler}, timeout=10, set_as_default=False)
+        except (OSError, KeyError, ValueError) as error:
+            raise OkantkError(f"No Dask scheduler answers at {self.scheduler}: {error}") from None
+        return self._opened.enter_context(client)
+
+    def _start_local(self) -> Any:
+        from unittest.mock import patch
+
+        import dask
+        from distributed import LocalCluster
+
+        threads = str(max(1, limits.usable_cores() // self.workers))
+        names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")
+        environment = dict.fromkeys(names, threads) if self.workers > 1 else {}
+        settings = {
+            # Dask would give each worker one thread, however many cores there are.
+            "distributed.nanny.pre-spawn-environ": {},
+            "distributed.scheduler.allowed-failures": _RETRIES,
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+            "distributed.worker.profile.enabled": False,
+        }
+        self._opened.enter_context(dask.config.set(settings))
+        # Set here and for as long as workers may start, as they load NumPy before all else.
+        self._opened.enter_context(patch.dict(os.environ, environment))
+        local = LocalCluster(
+            n_workers=self.workers,
+            threads_per_worker=1,
+            memory_limit=0,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            security=True,  # Keys for this run alone, or any local user could run code as this one.
+            silence_logs=logging.CRITICAL,
+            env={"TF_FORCE_GPU_ALLOW_GROWTH": "true"},
+        )
+        return self._opened.enter_context(local)

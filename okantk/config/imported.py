@@ -1,0 +1,92 @@
+"""The `data` section when it names files: what to read, and how to use it."""
+
+import glob
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+
+from okantk import limits
+from okantk.config.data import Splitting
+from okantk.errors import ConfigError
+from okantk.interfaces.component import Options
+from okantk.units import Count, Duration, Positive, Pressure, unit_factor
+
+_TABLES = (".txt", ".csv", ".tsv")
+_SI = {"time": "s", "radius": "m", "pressure": "Pa"}
+
+
+def listed(given: Any) -> list[Any]:
+    """Read one value as a list of one."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+class Units(Options):
+    """The units of the arrays and columns that state none, if they are not SI."""
+
+    time: str | None = None
+    radius: str | None = None
+    pressure: str | None = None
+
+    @field_validator("*")
+    @classmethod
+    def _of_the_right_kind(cls, unit: str | None, info: ValidationInfo) -> str | None:
+        if unit:
+            unit_factor(unit, _SI[str(info.field_name)])
+        return unit
+
+    def factor(self, quantity: str) -> float:
+        """Return what turns the quantity into SI units."""
+        return unit_factor(unit, _SI[quantity]) if (unit := getattr(self, quantity)) else 1.0
+
+
+class Files(Options):
+    """Trajectories on disk. Each of `files` is a file, a folder or a pattern such as `*.csv`."""
+
+    files: Annotated[tuple[Path, ...], BeforeValidator(listed), Field(min_length=1)]
+    pressure_is: Literal["absolute", "acoustic"] | None = None
+    units: Units = Units()
+
+    def paths(self) -> list[Path]:
+        """Return each file once, in a fixed order."""
+        found: dict[Path, Path] = {}
+        for entry in self.files:
+            if not (matches := _matches(entry)):
+                problem = "there is no such file or folder, and no file matches it as a pattern"
+                if entry.is_dir():
+                    problem = (
+                        "this folder has no .txt, .csv or .tsv file of its own. Name an .npz file "
+                        "itself, and reach into subfolders with a pattern such as **/*.txt"
+                    )
+                raise ConfigError(f"{entry}: {problem}.")
+            found |= {path.resolve(): path for path in sorted(matches)}
+            if len(found) > limits.FILES:
+                raise ConfigError(f"{entry}: more than the limit of {limits.FILES:,} files.")
+        return list(found.values())
+
+
+def _matches(entry: Path) -> list[Path]:
+    if entry.is_dir():
+        tables = (path for path in entry.iterdir() if path.suffix.lower() in _TABLES)
+        return [path for path in tables if path.is_file() and not path.name.startswith(".")]
+    if entry.exists():
+        return [entry]
+    # The folders that exist are taken as they are, even with brackets in their names.
+    root = next(parent for parent in entry.parents if parent.is_dir())
+    names = glob.glob(str(entry.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    return [root / name for name in names if (root / name).is_file()]
+
+
+class Imported(Splitting, Files):
+    """Files to train on. The range is read off them, and so is whatever is not given here."""
+
+    duration: Duration | None = None
+    points: Annotated[Count, Field(ge=16, le=limits.TRAINING_POINTS)] | None = None
+    ambient_pressure: Pressure | None = None
+    interpolate_radii: bool | None = None
+    test: Annotated[Positive, Field(lt=1)] = 0.1
+
+    def describe(self) -> str:
+        """Say how many files there are."""
+        count = len(self.paths())
+        return f"the trajectories in {count:,} file{'s' * (count > 1)}"

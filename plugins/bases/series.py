@@ -1,0 +1,58 @@
+"""Bases whose every function spans the whole interval: Chebyshev and Fourier series."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from okantk import Basis, Tensor, ops
+from okantk.units import Count, Positive
+
+
+class Chebyshev(Basis):
+    """Chebyshev polynomials T_1 to T_degree, of tanh x or, without `squash`, of x in [-1, 1].
+
+    The constant T_0 is left to the layer's bias. A trunk's first layer, whose input never leaves
+    [-1, 1], does better without `squash`; the polynomials then keep their end values beyond.
+    """
+
+    name: ClassVar[str] = "chebyshev"
+
+    degree: Annotated[Count, Field(le=4096)] = 5
+    squash: bool = True
+
+    @property
+    def size(self) -> int:
+        return self.degree
+
+    def expand(self, x: Tensor) -> Tensor:
+        terms = (ops.tanh(x) if self.squash else ops.clip(x, -1, 1))[..., None]
+        # T(n + k) = 2 T(n) T(k) − T(n − k) doubles the degree, where one step at a time would
+        # compile slowly, and cos(n arccos x) has no gradient at the ends.
+        while (known := terms.shape[-1]) < self.degree:
+            lower = ops.concatenate([ops.ones_like(terms[..., :1]), terms[..., :-1]], -1)
+            higher = 2 * terms[..., -1:] * terms - lower[..., ::-1]
+            terms = ops.concatenate([terms, higher[..., : self.degree - known]], -1)
+        return terms
+
+
+class Fourier(Basis):
+    """The sines and cosines of 2πkx/period, for k from 1 to `harmonics`.
+
+    The period is twice the span of [-1, 1] by default, so a function need not match at the ends.
+    """
+
+    name: ClassVar[str] = "fourier"
+
+    harmonics: Annotated[Count, Field(le=10_000)] = 3
+    period: Positive = 4.0
+
+    @property
+    def size(self) -> int:
+        return 2 * self.harmonics
+
+    def expand(self, x: Tensor) -> Tensor:
+        speeds = 2 * np.pi / self.period * np.arange(1, self.harmonics + 1)
+        angle = x[..., None] * ops.convert_to_tensor(speeds, x.dtype)
+        # Lowered to vanish at 0, as a large constant part slows training.
+        return ops.concatenate([ops.sin(angle), ops.cos(angle) - 1], -1)

@@ -1,0 +1,78 @@
+import pytest
+from conftest import ROOT
+
+import okantk
+from okantk import ops, testing
+from okantk.backend import keras
+from okantk.registry import Registry
+
+PLUGINS = ROOT / "examples" / "plugins"
+FILES = ["legendre.py", "duffing.py", "package/okantk_mexican_hat.py"]
+OFFERS = Registry([PLUGINS / file for file in FILES]).offers
+SHORT = {"steps": 4}
+OPTIONS = {
+    "single_step": {"fit": SHORT},
+    "two_step": {"branch": SHORT},
+    "continual": {"branch": SHORT, "trunk": SHORT, "bands": 2},
+}
+
+
+@pytest.mark.parametrize(("kind", "name"), OFFERS)
+def test_every_built_in_and_example_passes(kind, name):
+    component = OFFERS[kind, name][0].component(**OPTIONS.get(name, {}))
+    assert "gradients" in testing.check(component)
+
+
+def basis(expand, **members):
+    members |= {"name": "mine", "size": property(lambda self: 2), "expand": expand}
+    return type("Mine", (okantk.Basis,), members)
+
+
+def equation(rhs):
+    return type("Mine", (okantk.Equation,), {"name": "mine", "rhs": rhs})
+
+
+def pair(first, second):
+    return ops.stack([first, second], -1)
+
+
+class Forgetful(okantk.Network):
+    name = "mine"
+
+    def build(self, shape, outputs, basis):
+        mixing = keras.random.normal((shape[-1], 5))  # Not a weight, so not stored.
+        x = keras.Input(shape)
+        return keras.Model(
+            x, keras.layers.Dense(outputs)(keras.layers.Lambda(lambda x: x @ mixing)(x))
+        )
+
+
+class Unrecorded(okantk.TrainingStrategy):
+    name = "mine"
+
+    def train(self, blueprint, data, session):
+        inner = OFFERS["strategy", "single_step"][0].component(fit=SHORT)
+        return inner.train(blueprint, data, type(session)(seed=next(SEEDS)))
+
+
+SEEDS = iter(range(9))
+
+
+@pytest.mark.parametrize(
+    ("component", "failed"),
+    [
+        (basis(lambda self, x: ops.stack([x, x], 0)), "shapes"),
+        (basis(lambda self, x: pair(x, x - ops.mean(x))), "shapes"),
+        (basis(lambda self, x: ops.cast(pair(x, x), "float32")), "float64"),
+        (basis(lambda self, x: pair(x, x), contract=lambda s, x, k: x @ k[:, 0]), "contraction"),
+        (basis(lambda self, x: ops.convert_to_tensor(pair(x, x).numpy())), "compilation"),
+        (basis(lambda self, x: pair(x, ops.sqrt(ops.abs(x)))), "gradients"),
+        (equation(lambda self, state, p, rate, scales: (state[1],)), "shapes"),
+        (equation(lambda self, state, p, rate, scales: (2 * state[1], 1e5 - p)), "compilation"),
+        (Forgetful, "saving and loading"),
+        (Unrecorded, "resuming"),
+    ],
+)
+def test_each_fault_fails_its_own_check(component, failed):
+    with pytest.raises(okantk.PluginError, match=f"'mine' fails the check of {failed}"):
+        testing.check(component)
