@@ -1,18 +1,11 @@
-"""Checked prediction against the solver: python benchmarks/checked.py MODEL [SEED]
-
-The first table is safety, on 5,000 queries that include the violent corner and drives outside
-the paper's range. The second is speed, on 5,000 that are uniform in that range.
-"""
-
-import sys
+"""Checked prediction on 5,000 queries, with the violent corner and drives outside the range."""
 
 import numpy as np
-from timing import race
+from common import TIME, errors, trained
+from timing import header, row
 
 import okantk
-from okantk.backend import describe_device
 
-TIME = np.linspace(0, 55e-6, 2000)
 TOLERANCE = 1e-3
 
 
@@ -38,38 +31,14 @@ def queries(random: np.random.Generator) -> dict[str, tuple[okantk.Drive, np.nda
     return {**groups, "any radius": (sines(200, (1e5, 1e6), band), uniform(30e-6, 120e-6, 200))}
 
 
-def main(path: str, seed: str = "2027") -> None:
-    """Print both tables."""
-    model, random = okantk.load_model(path), np.random.default_rng(int(seed))
-    equation = model.blueprint.equation
-    print(f"{path}, on {describe_device()}\n")
-    print("| Queries | Count | By the network | Over the tolerance | Worst error |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, (drive, radius) in queries(random).items():
-        found = okantk.predict(model, drive, initial_radius=radius, time=TIME)
-        truth = okantk.simulate(equation, drive, initial_radius=radius, time=TIME, tolerance=1e-11)
-        errors = np.linalg.norm(found.radius - truth.radius, axis=1)
-        errors /= np.linalg.norm(truth.radius, axis=1)
-        share, over = np.mean(found.source == "network"), np.sum(errors > TOLERANCE)
-        print(f"| {name} | {len(drive)} | {share:.1%} | {over} | {100 * errors.max():.2g}% |")
-
-    print("\n| Trajectories | simulate | predict, checked | Keras predict | simulate ÷ checked |")
-    print("| --- | --- | --- | --- | --- |")
-    for count in (1, 100, 5000):
-        drive = okantk.Sine(random.uniform(1e5, 1e6, count), random.uniform(2e5, 2e6, count))
-        query = {"initial_radius": random.uniform(50e-6, 90e-6, count), "time": TIME}
-        bare = {"pressure": drive.sample(TIME, 1e5), "initial_radius": query["initial_radius"]}
-        seconds = race(
-            {
-                "simulate": lambda d=drive, q=query: okantk.simulate(equation, d, **q),
-                "checked": lambda d=drive, q=query: okantk.predict(model, d, **q),
-                "bare": lambda inputs=bare: model.predict(inputs, verbose=0),
-            },
-            rounds=5,
-        )
-        cells = " | ".join(f"{1e3 * value:.0f} ms" for value in seconds.values())
-        print(f"| {count} | {cells} | {seconds['simulate'] / seconds['checked']:.1f}× |")
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    models = {name: okantk.load_model(trained(name)) for name in ("km_multiradius", "km_windowed")}
+    header("Queries", "Count", "Model", "By the network", "Over the tolerance", "Worst error")
+    for group, (drive, radius) in queries(np.random.default_rng(2027)).items():
+        query = {"initial_radius": radius, "time": TIME}
+        truth = okantk.simulate("keller_miksis", drive, **query, tolerance=1e-11).radius
+        for name, model in models.items():
+            found = okantk.predict(model, drive, **query)
+            missed, share = errors(found.radius, truth), np.mean(found.source == "network")
+            over = np.sum(missed > TOLERANCE)
+            row(group, len(drive), name, f"{share:.1%}", over, f"{100 * missed.max():.2g}%")

@@ -3,7 +3,7 @@
     python benchmarks/peer_operators.py DATA.npz NAME SECONDS [OPTION=VALUE ...]
 
 It prints the median and the mean error in percent, on the validation and on the test set, as JSON.
-The networks are the libraries' own. All get what helped them most in tuning: scaled data, a
+The networks are the libraries' own. All get what okantk's own training has: scaled data, a
 per-trajectory norm as the loss, and a learning rate that falls to zero with the time.
 """
 
@@ -61,13 +61,14 @@ def fno(targets: np.ndarray, width: int, depth: int, modes: int, patch: int) -> 
     return net, forward
 
 
+# Each is the best of 6 to 10 trials of 30 s, by the median on the validation set.
 PEERS: dict[str, tuple[Callable[..., Built], dict[str, Any]]] = {
-    "deeponet": (deeponet, {"rate": 2e-3, "batch": 128, "width": 256, "depth": 4, "tones": 240}),
+    "deeponet": (deeponet, {"rate": 6e-3, "batch": 256, "width": 320, "depth": 2, "tones": 240}),
     "pod_deeponet": (
         pod_deeponet,
-        {"rate": 2e-3, "batch": 128, "width": 256, "depth": 3, "modes": 256},
+        {"rate": 5e-3, "batch": 256, "width": 512, "depth": 2, "modes": 256},
     ),
-    "fno": (fno, {"rate": 3e-3, "batch": 16, "width": 48, "depth": 4, "modes": 24, "patch": 10}),
+    "fno": (fno, {"rate": 0.012, "batch": 32, "width": 48, "depth": 2, "modes": 16, "patch": 20}),
 }
 
 

@@ -101,7 +101,7 @@ class Fit:
         self._began = time.monotonic() - spent
         if not self.history:
             self._check(0, math.nan)
-        take_steps = self._compile_steps()
+        take_steps = self.compile_steps()
         saved, pace, losses, taken = time.monotonic(), 0.0, 0.0, 0
         period = min(math.ceil((stage.steps or 10**9) / _CHECKS), _MOST_STEPS_UNCHECKED)
         while self._done(step) < 1 and not self._out_of_patience():
@@ -127,7 +127,9 @@ class Fit:
             checkpoint(self.state())
             self._finish_with_lbfgs(step, update)
 
-    def _compile_steps(self) -> Callable[[int, int, np.ndarray], float]:
+    def compile_steps(self) -> Callable[[int, int, np.ndarray], float]:
+        """Return `take_steps(first, count, rates)`, which sums the losses of its steps."""
+
         def loss(rows: Tensor, data: tuple[Arrays, Arrays]) -> Tensor:
             return self.objective.loss(_batch(data[0], rows, data[1]))
 

@@ -22,6 +22,7 @@ from .orthonormal import OrthonormalBasis
 from .two_step import TwoStep
 
 _REWEIGHTINGS = 4
+_EXACT = 3e-6  # Of R0: a smaller error earns a drive no further weight.
 _ROWS_PER_TERM = 2  # The skip path's degree is lowered until it has this much data.
 
 
@@ -89,13 +90,16 @@ def _main_directions(remainder: np.ndarray, count: int) -> dict[str, np.ndarray]
 
 
 def _solve_skip(skip: SkipPath, features: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-    """Minimise the `norm` loss over the skip path, by iteratively reweighted least squares."""
+    """Minimise about the sum of the errors' logarithms, by iteratively reweighted least squares.
+
+    The drives that the path cannot follow then cost the others nothing; the network takes them.
+    """
     misses = np.linalg.norm(targets, axis=1)
 
     def reweighted(terms: np.ndarray) -> np.ndarray:
         nonlocal misses
         for _ in range(_REWEIGHTINGS):
-            kernel = least_squares(terms, targets, relative_weights(misses) / (misses + 1e-5))
+            kernel = least_squares(terms, targets, (misses + _EXACT) ** -2)
             misses = np.linalg.norm(terms @ kernel.astype("float32") - targets, axis=1)
         return kernel
 
