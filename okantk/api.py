@@ -36,6 +36,7 @@ def simulate(
     time: ArrayLike | None = None,
     tolerance: float = TOLERANCE,
     allow_failures: bool = False,
+    velocity: bool = False,
     **properties: Any,
 ) -> Trajectories:
     """Solve the equation for each drive, from rest at the drive's start.
@@ -46,6 +47,7 @@ def simulate(
         time: `(n,)` times to report, in s; by default those of a `Sampled` drive.
         tolerance: The relative error allowed in each step.
         allow_failures: Mark trajectories that fail, instead of raising `SimulationError`.
+        velocity: Find the velocity and the extremes in this pass, not in another when asked for.
         **properties: The equation's options, such as `density=998` or `viscosity="2 mPa*s"`.
     """
     equation = make_equation(equation, properties)
@@ -54,7 +56,7 @@ def simulate(
         raise OkantkError(f"tolerance must be from 1e-14 to 1e-3; received {tolerance}.")
     from okantk.workflows.answers import by_solver
 
-    return by_solver(equation, query, tolerance, allow_failures)
+    return by_solver(equation, query, tolerance, allow_failures, velocity)
 
 
 def predict(

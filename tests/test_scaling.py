@@ -21,7 +21,7 @@ def ask(count, points):
         okantk.predict(model, drive, initial_radius=rest, time=time, tolerance=0.09)
         model.predict({"pressure": drive.sample(time, 1e5), "initial_radius": rest})
     print(len(glob.glob(sys.argv[1] + "/*before_optimizations.txt")))
-for shape in ((2, 300), (600, 300), (7, 75), (1111, 901)):
+for shape in ((2, 300), (200, 300), (600, 300), (7, 75), (77, 555), (1111, 901)):
     ask(*shape)
 """
 
@@ -31,9 +31,9 @@ def test_new_batch_sizes_lengths_and_radii_compile_nothing(tmp_path):
     model.save(tmp_path / "model.keras")
     models = tmp_path / "model.keras", DATA / "models" / "v1-windowed.keras"
     done = fresh_python("-c", COUNTING, tmp_path, *models, XLA_FLAGS=f"--xla_dump_to={tmp_path}")
-    small, large, *later = map(int, done.stdout.split())
-    assert 0 < small < large < 20
-    assert later == [large, large]
+    small, _, large, *later = map(int, done.stdout.split())
+    assert 0 < small < large < 25
+    assert later == [large] * 3
 
 
 @pytest.mark.parametrize("call", ["simulate", "predict", "keras"])

@@ -165,7 +165,7 @@ def simulate(
         physics = api.make_equation(equation, parse_overrides(overrides or ()))
     drive, time = request.resolve(physics.ambient_pressure, 55e-6, None)
     initial_radius = _quantity("--radius", radius, "m")
-    found = api.simulate(physics, drive, initial_radius=initial_radius, time=time)
+    found = api.simulate(physics, drive, initial_radius=initial_radius, time=time, velocity=True)
     output.write(found, physics.ambient_pressure)
 
 

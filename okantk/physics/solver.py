@@ -13,6 +13,7 @@ from okantk.physics.dormand_prince import TOLERANCE
 from okantk.physics.drives import Drive, Tables
 from okantk.physics.integrator import STEPS_PER_CALL, TIMES_PER_CALL, Progress, compile_advance
 
+_SMALL_JOB = 500
 MAX_STEPS = 2_000_000
 """A trajectory fails if it needs more steps than this between two reloads of times or tables."""
 
@@ -67,7 +68,8 @@ def solve(
     results = [curves for curves in (solution.radius, solution.velocity) if curves is not None]
     failed, extremes = solution.failed, solution.extremes
     order = np.argsort(drive.effort()[source], kind="stable")
-    width = padded_width(count)
+    # A chunk takes as many steps as its hardest lane, so a small job does better in narrow ones.
+    width = padded_width(count, 32 if count <= _SMALL_JOB else 128)
 
     def solve_chunk(rows: np.ndarray) -> None:
         distinct, inverse = np.unique(source[rows], return_inverse=True)

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 
 def by_solver(
-    equation: Equation, query: Query, tolerance: float, allow_failures: bool
+    equation: Equation, query: Query, tolerance: float, allow_failures: bool, velocity: bool
 ) -> Trajectories:
     """Solve every trajectory."""
     count = len(query.rows)
-    solution = _solve(equation, query, tolerance)
+    solution = _solve(equation, query, tolerance, velocity)
     if not allow_failures:
         _require_solved(np.flatnonzero(solution.failed), count)
     return Trajectories(
@@ -30,7 +30,9 @@ def by_solver(
         np.zeros(count),
         equation,
         query,
-        lambda: _solver_motion(equation, query, tolerance),
+        lambda: _motion(
+            solution if velocity else _solve(equation, query, tolerance, velocity=True)
+        ),
     )
 
 
@@ -59,7 +61,7 @@ def by_network(model: Operator, query: Query, tolerance: float, fallback: bool) 
     def motion() -> Motion:
         merged = Motion(np.empty_like(found.radius), np.empty((3, len(untrusted))))
         if equation and len(others):
-            solved = _solver_motion(equation, query.select(others), TOLERANCE)
+            solved = _motion(_solve(equation, query.select(others), TOLERANCE, velocity=True))
             merged.velocity[others], merged.extremes[:, others] = solved
         if len(kept):
             merged.velocity[kept], merged.extremes[:, kept] = network_motion(
@@ -78,8 +80,7 @@ def _solve(equation: Equation, query: Query, tolerance: float, velocity: bool = 
     )
 
 
-def _solver_motion(equation: Equation, query: Query, tolerance: float) -> Motion:
-    solution = _solve(equation, query, tolerance, velocity=True)
+def _motion(solution: Solution) -> Motion:
     assert solution.velocity is not None
     return Motion(solution.velocity, solution.extremes)
 

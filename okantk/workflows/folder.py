@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -63,10 +63,11 @@ def claim(
 
 
 def _require_same(folder: Path, experiment: Experiment) -> None:
-    try:  # Loading gives the keys that an earlier release did not have their defaults.
-        old = load_experiment(folder / CONFIG).model_dump(mode="json")
-    except ConfigError:
-        old = read_yaml(folder / CONFIG)
+    old = read_yaml(folder / CONFIG)
+    # Loading gives defaults to the keys that an earlier release lacked. It runs only our plugins.
+    with suppress(ConfigError):
+        loaded = load_experiment(folder / CONFIG, {"plugins": experiment.plugins})
+        old = {**loaded.model_dump(mode="json"), "plugins": old.get("plugins")}
     new = experiment.model_dump(mode="json")
     # The number of devices does not change the result, and a run may go on elsewhere.
     if changed := differences({**old, "devices": 1}, {**new, "devices": 1}):

@@ -90,16 +90,20 @@ def _main_directions(remainder: np.ndarray, count: int) -> dict[str, np.ndarray]
 
 
 def _solve_skip(skip: SkipPath, features: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-    """Minimise about the sum of the errors' logarithms, by iteratively reweighted least squares.
+    """Fit the skip path by iteratively reweighted least squares.
 
-    The drives that the path cannot follow then cost the others nothing; the network takes them.
+    A path with a gain minimises about the sum of the errors' logarithms, so the drives that it
+    cannot follow cost the others nothing. A plain linear one follows none, and minimises `norm`.
     """
     misses = np.linalg.norm(targets, axis=1)
 
     def reweighted(terms: np.ndarray) -> np.ndarray:
         nonlocal misses
         for _ in range(_REWEIGHTINGS):
-            kernel = least_squares(terms, targets, (misses + _EXACT) ** -2)
+            by_norm = relative_weights(misses) / (misses + 1e-5)
+            kernel = least_squares(
+                terms, targets, (misses + _EXACT) ** -2 if skip.degree else by_norm
+            )
             misses = np.linalg.norm(terms @ kernel.astype("float32") - targets, axis=1)
         return kernel
 
