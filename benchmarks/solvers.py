@@ -1,7 +1,9 @@
 """Table 1's 3,000 Keller-Miksis cases, each within 1e-6, beside TFP's and Diffrax's solvers.
 
-Each solver has the loosest power of ten as its tolerance that keeps every case within 1e-6, and
-the method and batch size that were fastest. All are compiled, warm, and on both cores.
+Each solver has the loosest tolerance, of 1 or 3 times a power of ten, that keeps every case within
+1e-6, and the method and batch size that were fastest. TFP rounds its tableau to float32, which
+holds its worst error at 4e-6; it has the tolerance at which the same method in float64 reaches
+1e-6. All are compiled and warm, and their batches share both cores.
 """
 
 from collections.abc import Callable
@@ -54,13 +56,13 @@ def in_batches(function: Callable[..., Any], size: int) -> Callable[[], np.ndarr
     return solve
 
 
-def by_okantk(tolerance: float = 1e-9) -> Callable[[], np.ndarray]:
+def by_okantk(tolerance: float = 3e-7) -> Callable[[], np.ndarray]:
     """Return the call."""
     drive, query = okantk.Sine(AMPLITUDE, FREQUENCY), {"initial_radius": REST, "time": TIME}
     return lambda: okantk.simulate("keller_miksis", drive, **query, tolerance=tolerance).radius
 
 
-def by_tfp(tolerance: float = 1e-10, size: int = 100) -> Callable[[], np.ndarray]:
+def by_tfp(tolerance: float = 1e-9, size: int = 20) -> Callable[[], np.ndarray]:
     """Return the call. A batch is one system to this solver, with one step size."""
 
     @tf.function(jit_compile=True)
@@ -77,7 +79,7 @@ def by_tfp(tolerance: float = 1e-10, size: int = 100) -> Callable[[], np.ndarray
 
 
 def by_diffrax(
-    tolerance: float = 1e-9, size: int = 100, method: str = "Dopri8"
+    tolerance: float = 1e-8, size: int = 100, method: str = "Dopri8"
 ) -> Callable[[], np.ndarray]:
     """Return the call. Each case has its own step size."""
 
@@ -100,7 +102,13 @@ def by_diffrax(
 
 if __name__ == "__main__":
     truth = by_okantk(1e-13)()
-    rivals = {"okantk": by_okantk(), "TFP DormandPrince": by_tfp(), "Diffrax": by_diffrax()}
+    rivals = {
+        "okantk": by_okantk(),
+        "okantk, default tolerance": by_okantk(1e-9),
+        "TFP DormandPrince, one batch": by_tfp(size=len(AMPLITUDE)),
+        "TFP DormandPrince, batches of 20": by_tfp(),
+        "Diffrax Dopri8, batches of 100": by_diffrax(),
+    }
     worst = {name: errors(solve(), truth).max() for name, solve in rivals.items()}
     seconds = race(rivals, rounds=3, warm=True)
     header("Solver, 3,000 cases", "Time", "Worst error", "okantk is faster by")

@@ -45,7 +45,8 @@ def simulate(
         equation: A name from `okantk list`, or an `Equation`.
         initial_radius: In m; a scalar or `(m,)`. One drive may go with many radii.
         time: `(n,)` times to report, in s; by default those of a `Sampled` drive.
-        tolerance: The relative error allowed in each step.
+        tolerance: The relative error allowed in each step. One above the default applies only
+            while R stays within 30% of R0; other trajectories are solved at the default.
         allow_failures: Mark trajectories that fail, instead of raising `SimulationError`.
         velocity: Find the velocity and the extremes in this pass, not in another when asked for.
         **properties: The equation's options, such as `density=998` or `viscosity="2 mPa*s"`.

@@ -152,3 +152,17 @@ def test_a_failure_is_reported_and_spares_the_other_rows():
 def test_bad_queries_name_their_cause(call, message):
     with pytest.raises(okantk.OkantkError, match=message):
         call()
+
+
+def test_a_loose_tolerance_holds_for_violent_trajectories_too():
+    drive = okantk.Sine([1e5, 1e6, 1e6, 7e5], [2e6, 2e5, 6e5, 2.3e5])
+    query = {"initial_radius": 50e-6, "time": np.linspace(0, 55e-6, 500)}
+    loose, tight = (
+        okantk.simulate("keller_miksis", drive, **query, tolerance=tolerance, velocity=True)
+        for tolerance in (1e-6, 1e-12)
+    )
+    errors = np.linalg.norm(loose.radius - tight.radius, axis=1) / np.linalg.norm(
+        tight.radius, axis=1
+    )
+    assert 1e-8 < errors.max() < 3e-6
+    np.testing.assert_allclose(loose.min_radius, tight.min_radius, rtol=1e-3)

@@ -47,6 +47,7 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
         stop: Tensor,
         duration: Tensor,
         tolerance: Tensor,
+        most_swing: Tensor,
     ) -> tuple[Progress, list[Tensor]]:
         scales = equation.scales(initial_radius, duration)
         rows, units = initial_radius.shape[0], (scales.length, scales.length / scales.time)
@@ -94,11 +95,12 @@ def compile_advance(equation: Equation, kind: type[Drive], components: int) -> C
             for component, before in enumerate(now.state[:components]):
                 terms = taken.polynomial(component, before)
                 record += [before, *(kept(term, 0 * size) for term in terms)]
+            wild = ops.abs(now.state[0] - radius) > most_swing * radius
             after = Progress(
                 kept(end, now.time),
                 step_size,
                 tuple(map(kept, taken.state, now.state)),
-                now.failed | (step_size < _SMALLEST_STEP * duration),
+                now.failed | (step_size < _SMALLEST_STEP * duration) | wild,
                 now.extremes and _extremes(now.extremes, record, units),
             )
             log = [

@@ -38,6 +38,12 @@ class Solution:
         extremes = np.empty((3 * velocity, count))
         return cls(np.empty((count, points), dtype), speeds, extremes, np.zeros(count, bool))
 
+    def fill(self, rows: np.ndarray, part: "Solution") -> None:
+        """Take these rows from a solution of them alone."""
+        self.radius[rows], self.failed[rows] = part.radius, part.failed
+        if self.velocity is not None:
+            self.velocity[rows], self.extremes[:, rows] = part.velocity, part.extremes
+
 
 def solve(
     equation: Equation,
@@ -47,6 +53,7 @@ def solve(
     *,
     drive_rows: np.ndarray | None = None,
     tolerance: float = TOLERANCE,
+    most_swing: float = np.inf,
     velocity: bool = False,
     dtype: str = "float64",
     progress: Callable[[float], None] = lambda done: None,
@@ -58,6 +65,7 @@ def solve(
         time: `(n,)` increasing times within the drive, in s.
         drive_rows: `(m,)`, the row of `drive` for each trajectory; by default, row for row.
         tolerance: The relative error allowed in each step.
+        most_swing: A trajectory is given up, as failed, once |R/R0 − 1| passes this.
         velocity: Whether to return the wall's velocity too.
         dtype: The type that results are stored in.
         progress: Called with the fraction of the work that is done.
@@ -76,7 +84,7 @@ def solve(
         lanes = np.minimum(np.arange(width), len(rows) - 1)
         with backend.float64():
             chunk = _Chunk(equation, drive[distinct], inverse[lanes], initial_radius[rows][lanes])
-            end = chunk.run(time, tolerance, results, rows)
+            end = chunk.run(time, (tolerance, most_swing), results, rows)
         failed[rows] = end.failed[: len(rows)]
         extremes[:, rows] = np.reshape(end.extremes, (-1, width))[:, : len(rows)]
 
@@ -97,7 +105,11 @@ class _Chunk:
     initial_radius: np.ndarray
 
     def run(
-        self, time: np.ndarray, tolerance: float, results: list[np.ndarray], rows: np.ndarray
+        self,
+        time: np.ndarray,
+        limits: tuple[float, float],
+        results: list[np.ndarray],
+        rows: np.ndarray,
     ) -> Progress:
         """Fill `rows` of the `results`, and return where the lanes ended."""
         advance = compile_advance(self.equation, type(self.drive), len(results))
@@ -117,7 +129,7 @@ class _Chunk:
             constants = (tables, self.initial_radius, padded, np.array(stop), duration)
             for call in range(MAX_STEPS // STEPS_PER_CALL):
                 began = progress.time[: len(rows), None]
-                progress, values = _to_numpy(advance(progress, *constants, np.array(tolerance)))
+                progress, values = _to_numpy(advance(progress, *constants, *map(np.array, limits)))
                 for result, value in zip(results, values, strict=True):
                     new = value[: len(rows), : len(wanted)]
                     if call:

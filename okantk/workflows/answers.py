@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from okantk.physics.trajectories import Motion, Query, Trajectories
 
 if TYPE_CHECKING:
     from okantk.models import Operator
+
+_SMALL_SWING = 0.3  # Of R0. Up to here, the whole error is within about three times a step's.
 
 
 def by_solver(
@@ -74,10 +76,17 @@ def by_network(model: Operator, query: Query, tolerance: float, fallback: bool) 
 
 
 def _solve(equation: Equation, query: Query, tolerance: float, velocity: bool = False) -> Solution:
+    """A large oscillation amplifies errors up to a thousandfold, so gets no loose tolerance."""
     drive, rows, radius, time = query
-    return solve(
-        equation, drive, radius, time, drive_rows=rows, tolerance=tolerance, velocity=velocity
-    )
+    loose = tolerance > TOLERANCE
+    options: dict[str, Any] = {
+        "tolerance": tolerance,
+        "most_swing": _SMALL_SWING if loose else np.inf,
+    }
+    solution = solve(equation, drive, radius, time, drive_rows=rows, velocity=velocity, **options)
+    if loose and len(again := np.flatnonzero(solution.failed)):
+        solution.fill(again, _solve(equation, query.select(again), TOLERANCE, velocity))
+    return solution
 
 
 def _motion(solution: Solution) -> Motion:

@@ -40,10 +40,7 @@ def solve_on_cluster(
     for done, (index, part) in enumerate(cluster.map(_solve_part, tasks), 1):
         if isinstance(part, Exception):
             raise OkantkError(f"A worker could not solve its cases: {part!r}")
-        rows = parts[index]
-        whole.radius[rows], whole.failed[rows] = part.radius, part.failed
-        if whole.velocity is not None:
-            whole.velocity[rows], whole.extremes[:, rows] = part.velocity, part.extremes
+        whole.fill(parts[index], part)
         progress(done / len(parts))
     return whole
 
