@@ -23,7 +23,7 @@ def test_fine_tuning_learns_the_new_liquid_and_names_it(script, tmp_path, monkey
     drive, model = okantk.Sine(2e5, [5e5, 3e6]), okantk.load_model("fine_tuned.keras")
     guess = okantk.predict(model, drive, initial_radius=60e-6, tolerance=0.01)
     truth = okantk.simulate(
-        "keller_miksis", drive, initial_radius=60e-6, time=model.time, viscosity=0.02
+        "keller_miksis", drive, initial_radius=60e-6, time=model.time, density=1025
     )
     assert guess.source.tolist() == ["network", "solver"]
     np.testing.assert_allclose(guess.radius[1], truth.radius[1], rtol=1e-9)

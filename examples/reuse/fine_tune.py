@@ -1,4 +1,4 @@
-"""Adapt a model to a more viscous liquid with `compile` and `fit`: python fine_tune.py MODEL"""
+"""Adapt a model to sea water with `compile` and `fit`: python fine_tune.py MODEL"""
 
 import sys
 
@@ -20,7 +20,7 @@ def measure(count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
     radii = domain.initial_radius.values
     rest = random.uniform(radii[0], radii[-1], count)
     found = okantk.simulate(
-        "keller_miksis", drive, initial_radius=rest, time=model.time, viscosity="20 mPa*s"
+        "keller_miksis", drive, initial_radius=rest, time=model.time, density=1025
     )
     return {"pressure": drive.sample(model.time, 1e5), "initial_radius": rest}, found.radius
 
@@ -32,12 +32,12 @@ def percent(truth: okantk.Tensor, guess: okantk.Tensor) -> okantk.Tensor:
 
 training, held_out = measure(1024), measure(128)
 steps = 20 * 1024 // 64
-model.compile(keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(2e-3, steps)), percent)
+model.compile(keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(1e-3, steps)), percent)
 before = model.evaluate(*held_out, verbose=0)
 model.fit(*training, batch_size=64, epochs=20, verbose=0)
 after = model.evaluate(*held_out, verbose=0)
 print(f"Mean error on held-out cases: {before:.3g}% before, {after:.3g}% after.")
 
 # Checked prediction would still judge the model by water, and hand its queries to that solver.
-model.replace_equation("keller_miksis", viscosity="20 mPa*s")
+model.replace_equation("keller_miksis", density=1025)
 model.save("fine_tuned.keras")
