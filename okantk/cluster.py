@@ -74,11 +74,14 @@ class Cluster:
     @cached_property
     def _client(self) -> Any:
         from distributed import Client
+        from distributed.comm import get_address_host_port
 
         if not self.scheduler:
             return self._opened.enter_context(Client(self._start_local(), set_as_default=False))
         key = "scheduler_file" if Path(self.scheduler).is_file() else "address"
         try:
+            if key == "address":  # A client with a malformed one hangs as it closes.
+                get_address_host_port(self.scheduler)
             client = Client(**{key: self.scheduler}, timeout=10, set_as_default=False)
         except (OSError, KeyError, ValueError) as error:
             raise OkantkError(f"No Dask scheduler answers at {self.scheduler}: {error}") from None

@@ -110,3 +110,9 @@ def test_local_workers_listen_on_loopback_with_keys_and_leave_nothing_behind():
         assert cluster._client.scheduler.address.startswith("tls://")
     assert (found[0], found[1], type(found[2])) == (5, 13, TypeError)
     assert dict(os.environ) == environment
+
+
+def test_a_malformed_address_is_refused(tmp_path, command):
+    arguments = ["--set=data.seed=77", "--scheduler=127.0.0.1:port", "--out", tmp_path]
+    status, printed = command("run", TINY, *arguments)
+    assert (status, "No Dask scheduler answers" in printed) == (2, True)
