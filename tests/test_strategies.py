@@ -1,3 +1,4 @@
+import random
 from contextlib import contextmanager
 
 import numpy as np
@@ -7,6 +8,7 @@ from conftest import TINY, fresh_python, same_weights, train
 import okantk
 from okantk.monitor import Monitor
 from okantk.training import fit
+from okantk_plugins.networks.kan import Kan
 from okantk_plugins.strategies.continual import Continual
 from okantk_plugins.strategies.orthonormal import factorise
 
@@ -178,6 +180,15 @@ def test_two_devices_train_as_one_does():
 def test_the_seed_alone_decides_the_weights(tiny_model):
     assert same_weights(train()[0], tiny_model)
     assert not same_weights(train({"seed": 1})[0], tiny_model)
+
+
+def test_other_users_of_pythons_generator_do_not_change_the_weights(tiny_model, monkeypatch):
+    def noisy_layers(*arguments, layers=Kan.layers):
+        random.random()
+        return layers(*arguments)
+
+    monkeypatch.setattr(Kan, "layers", noisy_layers)
+    assert same_weights(train()[0], tiny_model)
 
 
 class Breaker(Monitor):

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from okantk.backend import keras
 from okantk.config.stage import Stage
 from okantk.files import DamagedError, read_arrays, write_arrays
 from okantk.monitor import Monitor
 from okantk.training.fit import Arrays, Fit, Objective
+from okantk.training.seeds import reseed
 
 FORMAT_VERSION = 1
 
@@ -71,7 +71,7 @@ class Session:
 
     def _reseed(self, name: str) -> None:
         """Make the weights that are drawn next the same, whether the stage ran or was loaded."""
-        keras.utils.set_random_seed(zlib.crc32(f"{self.seed} {name}".encode()) // 2)
+        reseed(zlib.crc32(f"{self.seed} {name}".encode()) // 2)
 
     def _path(self, name: str) -> Path | None:
         return self.checkpoints and self.checkpoints / f"{re.sub(r'[^a-z0-9]+', '-', name)}.npz"

@@ -12,12 +12,14 @@ from okantk.interfaces.strategy import TrainingStrategy
 from okantk.models import DeepOperator, Operator, WindowedOperator
 from okantk.models.operator import scaled_radius
 from okantk.models.windowed import WindowScales, integrals
+from okantk.training.seeds import undisturbed
 from okantk.training.session import Session
 
 _UNRESOLVED = 1e-5  # Of R0: by this much, the sampled speed may fail to add up to the radius.
 _TYPICAL_OUTPUT = 0.01  # Near the size below which the `norm` loss weighs all windows alike.
 
 
+@undisturbed()
 def train_operator(
     strategy: TrainingStrategy, blueprint: Blueprint, data: Split, session: Session
 ) -> Operator:
