@@ -58,7 +58,9 @@ def compare(name: str, ours: KanLayer, peer: nnx.Module) -> None:
         "okantk": lambda: [np.asarray(slope) for slope in our_step(our_values)[1]],
         "jaxKAN": lambda: jax.block_until_ready(peer_step(*peer_values)),
     }
-    our_time, peer_time = race(rivals, 3 if ours.basis.size > 100 else 9, warm=True).values()
+    our_time, peer_time = race(
+        rivals, 2 if ours.basis.size > 100 else 5, warm=True, settle=True
+    ).values()
     row(name, brief(our_time), brief(peer_time), f"{peer_time / our_time:.1f}×", f"{gap:.0e}")
 
 

@@ -6,12 +6,21 @@ from collections.abc import Callable, Mapping
 
 
 def race(
-    rivals: Mapping[str, Callable[[], object]], rounds: int = 7, warm: bool = False
+    rivals: Mapping[str, Callable[[], object]],
+    rounds: int = 7,
+    warm: bool = False,
+    settle: bool = False,
 ) -> dict[str, float]:
-    """Return each rival's median seconds. They take turns, after one call each unless `warm`."""
+    """Return each rival's median seconds. They take turns, after one call each unless `warm`.
+
+    With `settle`, each turn begins with an untimed call, as a rival that has just freed gigabytes
+    slows whatever runs next.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in rivals}
     for _ in range(rounds + (not warm)):
         for name, rival in rivals.items():
+            if settle:
+                rival()
             began = time.perf_counter()
             rival()
             seconds[name].append(time.perf_counter() - began)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 from okantk import Basis, backend, ops
-from okantk_plugins.bases import spline
+from okantk_plugins.bases import grouped
 from okantk_plugins.bases.rbf import Rbf
 from okantk_plugins.bases.rowdy import Rowdy
 from okantk_plugins.bases.series import Chebyshev, Fourier
@@ -45,18 +45,28 @@ def test_a_nan_input_shows():
     assert np.isnan(expand(Spline(), np.array([np.nan]))).any()
 
 
-@pytest.mark.parametrize(("intervals", "degree"), [(4, 1), (40, 3), (200, 2)])
-def test_the_fast_contraction_and_its_gradients_match_the_plain_one(intervals, degree, monkeypatch):
-    monkeypatch.setattr(spline, "_LOOP_FROM", 0)
-    monkeypatch.setattr(spline, "_GROUP", 20)
-    basis, random = Spline(intervals=intervals, degree=degree), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    "basis",
+    [
+        Spline(intervals=4, degree=1),
+        Spline(intervals=40),
+        Spline(intervals=200),
+        Rbf(),
+        Rbf(size=30),
+    ],
+    ids=repr,
+)
+def test_the_fast_contraction_and_its_gradients_match_the_plain_one(basis, monkeypatch):
+    monkeypatch.setattr(grouped, "LARGE", 0)
+    monkeypatch.setattr(grouped, "GROUP", 20)
+    random = np.random.default_rng(0)
     x = np.concatenate([random.uniform(-1.3, 1.3, (50, 2)), [[-1, 1], [0, 0.5]]])
     values = [
         ops.convert_to_tensor(v, "float32") for v in (x, random.normal(size=(2, basis.size, 3)))
     ]
     fast, plain = (
         backend.value_and_grad(lambda v, f=f: ops.sum(ops.sin(f(basis, *v))))(values)
-        for f in (Spline.contract, Basis.contract)
+        for f in (type(basis).contract, Basis.contract)
     )
     for found, expected in zip([fast[0], *fast[1]], [plain[0], *plain[1]], strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())

@@ -8,6 +8,8 @@ from pydantic import Field
 from okantk import Basis, Tensor, ops
 from okantk.units import Count, Positive
 
+from .grouped import contract_in_groups, is_large
+
 
 class Rbf(Basis):
     """Gaussians exp(−((x − c)/width)²), with `size` centres evenly on [-extent, extent].
@@ -23,7 +25,30 @@ class Rbf(Basis):
     width: Positive | None = None
 
     def expand(self, x: Tensor) -> Tensor:
-        width = self.width or 2 * self.extent / (self.size - 1)
-        centres = np.linspace(-self.extent, self.extent, self.size) / width
-        distance = (x / width)[..., None] - ops.convert_to_tensor(centres, x.dtype)
-        return ops.exp(-distance * distance) - ops.convert_to_tensor(np.exp(-(centres**2)), x.dtype)
+        return self._lowered(x[..., None], (-1,))
+
+    def contract(self, x: Tensor, kernel: Tensor, **parameters: Tensor) -> Tensor:
+        if not is_large(x, kernel):
+            return super().contract(x, kernel)
+        return contract_in_groups(
+            x, kernel, lambda x: self._lowered(x[:, None], (-1, 1)), self._chain
+        )
+
+    @property
+    def _width(self) -> float:
+        return self.width or 2 * self.extent / (self.size - 1)
+
+    def _centres(self, shape: tuple[int, ...]) -> np.ndarray:
+        return np.linspace(-self.extent, self.extent, self.size).reshape(shape) / self._width
+
+    def _distance(self, x: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return x / self._width - ops.convert_to_tensor(self._centres(shape), x.dtype)
+
+    def _lowered(self, x: Tensor, shape: tuple[int, ...]) -> Tensor:
+        """Return the features, for centres that are laid out in this `shape`."""
+        distance, at_zero = self._distance(x, shape), np.exp(-(self._centres(shape) ** 2))
+        return ops.exp(-distance * distance) - ops.convert_to_tensor(at_zero, x.dtype)
+
+    def _chain(self, x: Tensor, pulls: Tensor) -> Tensor:
+        distance = self._distance(x[:, None], (-1, 1))
+        return ops.sum(pulls * distance * ops.exp(-distance * distance), 1) * (-2 / self._width)

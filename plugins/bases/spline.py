@@ -1,18 +1,17 @@
 """B-splines on a uniform grid."""
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import Annotated, Any, ClassVar, Self
+from functools import cache, partial
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
 from okantk import Basis, Tensor, ops
 from okantk.units import Count
 
+from .grouped import contract_in_groups, is_large
+
 _GATHER_FROM = 64  # With this many functions for each input, reading only the active rows wins.
-_LOOP_FROM = 2**22  # Features in a batch: more than these do not stay in the cache.
-_GROUP = 256  # Features of one row that the backward pass takes at once.
 
 
 class Spline(Basis):
@@ -32,8 +31,7 @@ class Spline(Basis):
         return self.intervals + self.degree
 
     def expand(self, x: Tensor) -> Tensor:
-        first, values, _ = self._active(x)
-        return self._spread(first, values, -1)
+        return self._spread(x, -1)
 
     def contract(self, x: Tensor, kernel: Tensor, **parameters: Tensor) -> Tensor:
         inputs, size, units = kernel.shape
@@ -41,53 +39,34 @@ class Spline(Basis):
             first, values, _ = self._active(x)
             rows = first + size * ops.arange(inputs, dtype="int32")
             return ops.sum(_mix(ops.reshape(kernel, (-1, units)), rows, values), 1)
-        if isinstance(x.shape[0], int) and x.shape[0] * inputs * size >= _LOOP_FROM:
-            return self._contract_by_input(x, ops.convert_to_tensor(kernel))
+        if is_large(x, kernel):
+            # The gradient uses dense products, as XLA's scatter is slower up to 150 intervals.
+            features = partial(self._spread, axis=1)
+            return contract_in_groups(x, kernel, features, self._chain, self._by_active_rows)
         return super().contract(x, kernel)
 
     def coarsened(self, factor: int) -> Self:
         return self.model_copy(update={"intervals": max(1, self.intervals // factor)})
 
-    def _contract_by_input(self, x: Tensor, kernel: Tensor) -> Tensor:
-        """Do the sum a few inputs at a time, so that all the features never exist at once.
+    def _by_active_rows(self, x: Tensor, kernel: Tensor) -> Tensor:
+        """Add up the inputs one by one, each from only its k + 1 active rows of the kernel."""
+        first, values, _ = self._active(ops.transpose(x))
 
-        The forward pass reads only the k + 1 active rows of the kernel. The backward pass uses
-        matrix products, as XLA's scatter is slower than they are up to about 150 intervals.
-        """
-        rows, (inputs, size, units) = x.shape[0], kernel.shape
-        group = max(n for n in range(1, _GROUP // size + 2) if inputs % n == 0)
+        def add_input(i: Tensor, total: Tensor) -> Tensor:
+            return total + _mix(kernel[i], first[i], [value[i] for value in values])
 
-        @ops.custom_gradient
-        def contraction(x: Tensor, kernel: Tensor) -> tuple[Tensor, Callable[..., Any]]:
-            first, values, slopes = self._active(ops.transpose(x))
+        start = ops.zeros((x.shape[0], kernel.shape[-1]), x.dtype)
+        return ops.fori_loop(0, x.shape[1], add_input, start)
 
-            def add_input(i: Tensor, total: Tensor) -> Tensor:
-                return total + _mix(kernel[i], first[i], [value[i] for value in values])
+    def _chain(self, x: Tensor, pulls: Tensor) -> Tensor:
+        (group, size, rows), (first, _, slopes) = pulls.shape, self._active(x)
+        at = (first + size * ops.arange(group, dtype="int32")[:, None]) * rows
+        at, flat = at + ops.arange(rows, dtype="int32"), ops.reshape(pulls, (-1,))
+        return sum(slope * ops.take(flat, at + i * rows) for i, slope in enumerate(slopes))
 
-            def backward(upstream: Tensor) -> tuple[Tensor, Tensor]:
-                def one_group(parts: list[Tensor]) -> list[Tensor]:
-                    table, first, *active = parts
-                    features = self._spread(first, active[: len(values)], 1)
-                    to_table = ops.matmul(ops.reshape(features, (-1, rows)), upstream)
-                    pulls = ops.matmul(ops.reshape(table, (-1, units)), ops.transpose(upstream))
-                    at = (first + size * ops.arange(group, dtype="int32")[:, None]) * rows
-                    at, pulls = at + ops.arange(rows, dtype="int32"), ops.reshape(pulls, (-1,))
-                    terms = enumerate(active[len(values) :])
-                    return [to_table, sum(s * ops.take(pulls, at + i * rows) for i, s in terms)]
-
-                parts = [kernel, first, *values, *slopes]
-                to_kernel, to_x = ops.map(
-                    one_group, [ops.reshape(p, (-1, group, *p.shape[1:])) for p in parts]
-                )
-                to_x = ops.transpose(ops.reshape(to_x, (inputs, rows)))
-                return to_x, ops.reshape(to_kernel, kernel.shape)
-
-            return ops.fori_loop(0, inputs, add_input, ops.zeros((rows, units), x.dtype)), backward
-
-        return contraction(x, kernel)
-
-    def _spread(self, first: Tensor, values: list[Tensor], axis: int) -> Tensor:
+    def _spread(self, x: Tensor, axis: int) -> Tensor:
         """Place the active values among zeros, along a new `axis` of all the functions."""
+        first, values, _ = self._active(x)
         first = ops.expand_dims(first, axis)
         shape = [1] * len(first.shape)
         shape[axis] = self.size
