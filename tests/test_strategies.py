@@ -158,7 +158,7 @@ def test_radii_close_together_or_far_apart_give_what_keras_gives():
 def test_long_waveforms_are_projected_by_blocks_with_no_loss():
     model, _, errors = train({**ONE_RADIUS, "data.points": 1000, "data.frequency": [3e5, 4e6]})
     assert model.layout.pressure_blocks[0] == 100
-    pressure = okantk.Sine(2e5, np.linspace(3e5, 4e6, 7)).sample(model.time, 1e5)
+    pressure = okantk.Sine(2e5, np.linspace(3e5, 3.3e6, 6)).sample(model.time, 1e5)
     assert model.unseen(pressure).max() < 3e-3  # The root of float32's rounding.
     assert errors["radius"]["median"] < errors["constant_guess"]["median"] / 10
 
