@@ -1,4 +1,4 @@
-"""Train a windowed operator with any strategy, by handing it windows as its trajectories."""
+"""Train with any strategy, handing it windows, or R0 as a state, where the model needs them."""
 
 from dataclasses import replace
 
